@@ -1,0 +1,1 @@
+"""The inner loops: one source, compiled once for each instruction set."""

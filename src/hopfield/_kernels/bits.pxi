@@ -1,0 +1,151 @@
+# Patterns as bits: packing, overlaps, and the neuron-by-neuron layout.
+
+cdef void pack(const int8_t* states, const BitRows* rows) noexcept nogil:
+    cdef Py_ssize_t i, w, size = rows.size, stride = rows.stride, full = size // 64
+    cdef uint64_t* row = rows.bits
+    for i in range(rows.count):
+        for w in range(full // LINE_WORDS * LINE_WORDS // WORD_LANES, stride // WORD_LANES):
+            (<words*>row)[w] = same_words(0)
+        for w in range(full):
+            row[w] = read_bits(states + 64 * w, 64)
+        if size % 64:
+            row[full] = read_bits(states + 64 * full, size % 64)
+        row += stride
+        states += size
+
+
+cdef inline void unpack_row(const uint64_t* row, Py_ssize_t size, int8_t* states) noexcept nogil:
+    cdef Py_ssize_t w, full = size // 64
+    for w in range(full):
+        write_bits(row[w], states + 64 * w, 64)
+    if size % 64:
+        write_bits(row[full], states + 64 * full, size % 64)
+
+
+cdef void unpack(const BitRows* rows, int8_t* states) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(rows.count):
+        unpack_row(rows.bits + i * rows.stride, rows.size, states + i * rows.size)
+
+
+cdef void overlaps(const BitRows* patterns, const BitRows* cues, int32_t* out,
+                   Py_ssize_t out_stride) noexcept nogil:
+    """out[b, p] = N - 2 popcount(cue b xor pattern p), four patterns to a pass over the cue."""
+    cdef Py_ssize_t group, b, v, k, count = patterns.count, size = patterns.size
+    cdef Py_ssize_t vectors = ceil_div(size, 64 * WORD_LANES)
+    cdef const words* rows[4]
+    cdef const words* cue
+    cdef words differing[4]
+    cdef uint64_t pairs[2]
+    for group in range(ceil_div(count, 4)):
+        for k in range(4):
+            rows[k] = <words*>(patterns.bits + min(4 * group + k, count - 1) * patterns.stride)
+        for b in range(cues.count):
+            cue = <words*>(cues.bits + b * cues.stride)
+            for k in range(4):
+                differing[k] = same_words(0)
+            for v in range(vectors):
+                for k in range(4):
+                    differing[k] += count_bits(rows[k][v] ^ cue[v])
+            # Counts are below 2**31, so two share one sum across the lanes.
+            for k in range(2):
+                pairs[k] = sum_words(differing[2 * k] + (differing[2 * k + 1] << 32))
+            for k in range(4):
+                if 4 * group + k < count:
+                    out[b * out_stride + 4 * group + k] = (
+                        size - 2 * <int64_t><uint32_t>(pairs[k // 2] >> 32 * (k % 2)))
+
+
+cdef inline void swap_corners(words* block, int width, uint64_t mask) noexcept nogil:
+    cdef int square, k
+    cdef words moved
+    for square in range(32 // width):
+        for k in range(2 * width * square, 2 * width * square + width):
+            moved = ((block[k] >> width) ^ block[k + width]) & same_words(mask)
+            block[k] ^= moved << width
+            block[k + width] ^= moved
+
+
+cdef inline void transpose_lanes(words* block) noexcept nogil:
+    """Transpose the 64 x 64 bit matrix that each lane of 64 vectors holds."""
+    swap_corners(block, 32, 0x00000000FFFFFFFFULL)
+    swap_corners(block, 16, 0x0000FFFF0000FFFFULL)
+    swap_corners(block, 8, 0x00FF00FF00FF00FFULL)
+    swap_corners(block, 4, 0x0F0F0F0F0F0F0F0FULL)
+    swap_corners(block, 2, 0x3333333333333333ULL)
+    swap_corners(block, 1, 0x5555555555555555ULL)
+
+
+cdef void transpose(const BitRows* patterns, Py_ssize_t first_line, Py_ssize_t last_line,
+                    uint64_t* out, bint side_by_side) noexcept nogil:
+    """Regroup the bits by neuron, 64 patterns to a word.
+
+    `out` is (panel, neuron, word), or (panel, word, neuron) if `side_by_side`. A panel is 64
+    neurons, and the last is padded.
+    """
+    cdef Py_ssize_t v, w, k, lane, depth = ceil_div(patterns.count, 64)
+    cdef Py_ssize_t panels = ceil_div(patterns.size, 64), per_line = LINE_WORDS // WORD_LANES
+    cdef Py_ssize_t word_step = 64 if side_by_side else 1
+    cdef Py_ssize_t neuron_step = 1 if side_by_side else depth
+    cdef words block[64]
+    cdef uint64_t lanes[64 * LINE_WORDS]
+    cdef uint64_t* panel
+    for v in range(first_line * per_line, min(last_line * per_line, ceil_div(panels, WORD_LANES))):
+        for w in range(depth):
+            for k in range(64):
+                block[k] = same_words(0)
+                if 64 * w + k < patterns.count:
+                    block[k] = (<words*>(patterns.bits + (64 * w + k) * patterns.stride))[v]
+            transpose_lanes(block)
+            memcpy(lanes, block, sizeof(block))
+            for lane in range(min(<Py_ssize_t>WORD_LANES, panels - v * WORD_LANES)):
+                panel = out + (v * WORD_LANES + lane) * 64 * depth + w * word_step
+                for k in range(64):
+                    panel[k * neuron_step] = lanes[k * WORD_LANES + lane]
+
+
+cdef inline uint64_t lane_bits(const uint64_t* bits, size_t vector) noexcept nogil:
+    """The bits for one `ints` vector, lowest first, read as narrowly as the lanes allow."""
+    cdef uint16_t piece
+    if INT_LANES == 16:
+        memcpy(&piece, <const char*>bits + 2 * vector, 2)
+        return piece
+    return (<const uint8_t*>bits)[vector * INT_LANES // 8] >> vector * INT_LANES % 8
+
+
+cdef int64_t selected_sum(const uint64_t* bits, const int32_t* values, Py_ssize_t count,
+                          Py_ssize_t safe) noexcept nogil:
+    """Sum the values whose bit is set. `safe` of them are known to add up within int32."""
+    cdef Py_ssize_t v, start = 0, stop
+    cdef int64_t total = 0
+    cdef ints even, odd
+    if safe < 2 * INT_LANES:
+        for v in range(count):
+            total += values[v] * <int64_t>(bits[v // 64] >> v % 64 & 1)
+        return total
+    while start < count:
+        stop = min(count, start + (safe & -2 * INT_LANES))
+        even = odd = same_ints(0)
+        for v in range(<size_t>start // (2 * INT_LANES), ceil_div(stop, 2 * INT_LANES)):
+            even = add_where(even, lane_bits(bits, 2 * v), (<const ints*>values)[2 * v])
+            odd = add_where(odd, lane_bits(bits, 2 * v + 1), (<const ints*>values)[2 * v + 1])
+        total += sum_ints(even + odd)
+        start = stop
+    return total
+
+
+cdef int64_t shift_overlaps(const uint64_t* bits, int32_t* values, Py_ssize_t count,
+                            int spin) noexcept nogil:
+    """Follow one neuron's flip to `spin`, and return the change in the overlaps' sum.
+
+    The padding past `count` changes too, and is never selected.
+    """
+    cdef Py_ssize_t v
+    cdef ints* vectors = <ints*>values
+    cdef ints down = same_ints(-2 * spin), up = same_ints(2 * spin)
+    cdef int64_t firing = 0
+    for v in range(ceil_div(count, INT_LANES)):
+        vectors[v] += add_where(down, lane_bits(bits, v), up + up)
+    for v in range(ceil_div(count, 64)):
+        firing += count_word(bits[v])
+    return 2 * spin * (2 * firing - count)

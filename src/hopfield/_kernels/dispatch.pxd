@@ -1,0 +1,4 @@
+from hopfield._kernels.table cimport Kernels
+
+
+cdef Kernels kernels

@@ -1,0 +1,4 @@
+supported: tuple[str, ...]
+isa: str
+
+def select(cap: str) -> None: ...

@@ -1,0 +1,38 @@
+"""Picks the kernels for this CPU. Built for the baseline, so it is safe to import anywhere."""
+
+import importlib
+import os
+
+from cpython.pycapsule cimport PyCapsule_GetPointer
+
+from hopfield._checks import option
+
+
+cdef extern from *:
+    """
+    #if X86_VARIANTS
+    #define has(feature) __builtin_cpu_supports(feature)
+    #else
+    #define has(feature) 0
+    #endif
+    #define runs_avx2() (has("avx2") && has("bmi") && has("bmi2") && has("popcnt"))
+    #define runs_avx512() (runs_avx2() && has("avx512f") && has("avx512bw") && has("avx512dq") \\
+                           && has("avx512vl") && has("avx512vpopcntdq"))
+    """
+    bint runs_avx2()
+    bint runs_avx512()
+
+
+NAMES = ("baseline", "avx2", "avx512")
+supported = NAMES[:1 + runs_avx2() + runs_avx512()]
+
+
+def select(cap):
+    """Use the best instruction set that is no higher than `cap` and that this CPU runs."""
+    global kernels, isa
+    isa = NAMES[min(NAMES.index(option("HOPFIELD_ISA", cap, NAMES)), len(supported) - 1)]
+    variant = importlib.import_module(f"hopfield._kernels.{isa}")
+    kernels = (<Kernels*>PyCapsule_GetPointer(variant.table, "hopfield.kernels"))[0]
+
+
+select(os.environ.get("HOPFIELD_ISA") or "avx512")

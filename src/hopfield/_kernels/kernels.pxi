@@ -1,0 +1,37 @@
+from cpython.pycapsule cimport PyCapsule_New
+from libc.math cimport fabs
+from libc.stdint cimport (
+    INT32_MAX, int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t,
+)
+from libc.stdlib cimport free, malloc
+from libc.string cimport memcpy, memset
+
+from hopfield._kernels.simd cimport *
+from hopfield._kernels.table cimport *
+
+include "values.pxi"
+include "bits.pxi"
+include "weighted_sum.pxi"
+include "reals.pxi"
+include "learning.pxi"
+
+cdef Kernels kernels
+kernels.classify = classify
+kernels.pack = pack
+kernels.unpack = unpack
+kernels.overlaps = overlaps
+kernels.transpose = transpose
+kernels.selected_sum = selected_sum
+kernels.shift_overlaps = shift_overlaps
+kernels.weighted_sum = weighted_sum
+kernels.survey = survey
+kernels.sum_rows = sum_rows
+kernels.add_row = add_row
+kernels.dot = dot
+kernels.decide = decide
+kernels.add_outer = add_outer
+kernels.add_outers = add_outers
+kernels.storkey_rows = storkey_rows
+kernels.perceptron_correct = perceptron_correct
+
+table = PyCapsule_New(&kernels, "hopfield.kernels", NULL)

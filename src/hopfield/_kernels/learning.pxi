@@ -1,0 +1,107 @@
+# The learning rules' passes over an N x N matrix. `old` may be NULL for zero weights.
+
+cdef void add_outer(const double* old, const int8_t* spins, int sign, Py_ssize_t size,
+                    Py_ssize_t first, Py_ssize_t last, double* new) noexcept nogil:
+    """Some rows of new = old + sign * (outer(spins, spins) - identity)."""
+    cdef Py_ssize_t i, j
+    cdef int8_t factor
+    for i in range(first, last):
+        factor = sign * spins[i]
+        for j in range(size):
+            new[i * size + j] = (old[i * size + j] if old != NULL else 0) + factor * spins[j]
+        new[i * size + i] = old[i * size + i] if old != NULL else 0
+
+
+cdef inline void count_differences(const uint64_t* own, const words* panel, Py_ssize_t depth,
+                                   uint64_t* out) noexcept nogil:
+    """In how many patterns one neuron differs from each of 8 vectors of neurons."""
+    cdef words counts[8]
+    cdef Py_ssize_t w, v
+    for v in range(8):
+        counts[v] = same_words(0)
+    for w in range(depth):
+        for v in range(8):
+            counts[v] += count_bits(panel[w * (64 // WORD_LANES) + v] ^ same_words(own[64 * w]))
+    for v in range(8):
+        (<words*>out)[v] = counts[v]
+
+
+cdef void add_outers(const double* old, const uint64_t* panels, Py_ssize_t count, Py_ssize_t size,
+                     Py_ssize_t first, Py_ssize_t last, double* new) noexcept nogil:
+    """The same for `count` patterns at once, from `transpose`'s side-by-side panels.
+
+    Two neurons' products sum to the count less twice the patterns in which they differ.
+    """
+    cdef Py_ssize_t depth = ceil_div(count, 64), band, top, bottom, i, j, k, panel
+    cdef Py_ssize_t height = 1 if depth * size < 65536 else 16  # rows that share a cached panel
+    cdef uint64_t differing[64]
+    cdef double products[64]
+    cdef double two_52 = 2.0 ** 52, offset = count
+    for band in range(ceil_div(last - first, height)):
+        top = first + band * height
+        bottom = min(last, top + height)
+        for panel in range(ceil_div(size, 64)):
+            for i in range(top, bottom):
+                for k in range(8 // WORD_LANES):
+                    count_differences(panels + i // 64 * 64 * depth + i % 64,
+                                      <const words*>(panels + panel * 64 * depth) + 8 * k, depth,
+                                      differing + 8 * WORD_LANES * k)
+                # Under this exponent a count reads as the float 2**52 + count. Only AVX-512
+                # converts 64-bit lanes itself.
+                for k in range(64):
+                    differing[k] |= 0x4330000000000000ULL
+                memcpy(products, differing, sizeof(products))
+                j = i * size + 64 * panel
+                for k in range(min(64, size - 64 * panel)):
+                    new[j + k] = ((old[j + k] if old != NULL else 0)
+                                  + (offset - 2 * (products[k] - two_52)))
+        for i in range(top, bottom):
+            new[i * size + i] = old[i * size + i] if old != NULL else 0
+
+
+cdef void storkey_rows(const double* old, const double* pattern, const double* change,
+                       const double* following, Py_ssize_t size, Py_ssize_t first,
+                       Py_ssize_t last, double* new, double* fields) noexcept nogil:
+    """Some rows of new = (1 + 2/N) old + outer(pattern, change) + its transpose, diagonal zero.
+
+    While a row is in cache, also takes its field for the following pattern. `new` may be `old`.
+    """
+    cdef Py_ssize_t i, j
+    cdef double keep = 1 + 2.0 / size, own_spin, own_change
+    cdef const double* source
+    cdef double* row
+    for i in range(first, last):
+        source, row = old + i * size, new + i * size
+        own_spin, own_change = pattern[i], change[i]
+        for j in range(size):
+            row[j] = keep * source[j] + (own_spin * change[j] + own_change * pattern[j])
+        row[i] = 0
+        fields[i] = dot(row, following, size)
+
+
+cdef Py_ssize_t perceptron_correct(int16_t* weights, const int16_t* pattern, Py_ssize_t size,
+                                   Py_ssize_t stride, int16_t* wrong) noexcept nogil:
+    """Add the pattern to the row and column of each neuron it leaves unstable; count those.
+
+    Rows, `pattern` and the scratch `wrong` are zero-padded to `stride`, a multiple of 32.
+    """
+    cdef Py_ssize_t i, j, errors = 0
+    cdef int32_t field
+    cdef int16_t limit = min(32000, INT32_MAX // size)  # keeps weights and fields in range
+    cdef int16_t own_spin, own_wrong, weight
+    cdef int16_t* row
+    stride &= -32
+    for i in range(size):
+        row, field = weights + i * stride, 0
+        for j in range(stride):
+            field += row[j] * pattern[j]
+        wrong[i] = pattern[i] * (field * pattern[i] <= 0)
+        errors += wrong[i] != 0
+    if errors:
+        for i in range(size):
+            row, own_spin, own_wrong = weights + i * stride, pattern[i], wrong[i]
+            for j in range(stride):
+                weight = row[j] + own_wrong * pattern[j] + own_spin * wrong[j]
+                row[j] = max(<int16_t>-limit, min(limit, weight))
+            row[i] = 0
+    return errors

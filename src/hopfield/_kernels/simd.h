@@ -1,0 +1,130 @@
+/* The few operations that Cython cannot spell. The algorithms are in the .pxi files.
+ * simd.pxd says what each one does. */
+#include <stdint.h>
+#include <string.h>
+
+#if defined(__BYTE_ORDER__) && __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "hopfield reads its bit rows as little-endian words"
+#endif
+
+#if defined(__AVX512VPOPCNTDQ__) && defined(__AVX512BW__)
+#define VECTOR_BYTES 64
+#elif defined(__AVX2__)
+#define VECTOR_BYTES 32
+#else
+#define VECTOR_BYTES 16
+#endif
+#if VECTOR_BYTES > 16
+#include <immintrin.h>
+#endif
+
+#ifdef __GNUC__
+#define VECTOR __attribute__((vector_size(VECTOR_BYTES), aligned(4), may_alias))
+#define count_word(x) __builtin_popcountll(x)
+#define lowest_bit(x) __builtin_ctzll(x)
+#define prefetch(p) __builtin_prefetch(p, 0, 2)
+#else /* MSVC: vectors of one lane */
+#include <intrin.h>
+#define VECTOR
+#define count_word(x) ((int)count_bits(x))
+#define prefetch(p) ((void)0)
+static inline int lowest_bit(uint64_t x) { unsigned long i; _BitScanForward64(&i, x); return i; }
+#endif
+
+typedef uint64_t words VECTOR;
+typedef int32_t ints VECTOR;
+typedef double reals VECTOR;
+enum { WORD_LANES = sizeof(words) / 8, INT_LANES = sizeof(ints) / 4 };
+
+static inline words same_words(uint64_t x) { words zero = {0}; return zero + x; }
+static inline ints same_ints(int32_t x) { ints zero = {0}; return zero + x; }
+static inline reals same_reals(double x) { reals zero = {0}; return x - zero; }
+
+#if VECTOR_BYTES == 64
+
+#define logic(a, b, c, table) \
+    ((words)_mm512_ternarylogic_epi64((__m512i)(a), (__m512i)(b), (__m512i)(c), table))
+#define parity(a, b, c) logic(a, b, c, 0x96)
+#define majority(a, b, c) logic(a, b, c, 0xE8)
+#define count_bits(v) ((words)_mm512_popcnt_epi64((__m512i)(v)))
+#define sum_words(v) ((uint64_t)_mm512_reduce_add_epi64((__m512i)(v)))
+#define sum_ints(v) _mm512_reduce_add_epi32((__m512i)(v))
+#define add_where(sum, bits, v) \
+    ((ints)_mm512_mask_add_epi32((__m512i)(sum), (__mmask16)(bits), (__m512i)(sum), (__m512i)(v)))
+#define positive_lanes(v) ((uint64_t)_mm512_cmpgt_epi32_mask((__m512i)(v), _mm512_setzero_si512()))
+#define read_bits(p, n) \
+    _mm512_cmpgt_epi8_mask(_mm512_maskz_loadu_epi8(_bzhi_u64(-1, n), p), _mm512_setzero_si512())
+#define write_bits(bits, p, n) \
+    _mm512_mask_storeu_epi8(p, _bzhi_u64(-1, n), _mm512_maskz_set1_epi8(bits, 1))
+
+#else
+
+#define parity(a, b, c) ((a) ^ ((b) ^ (c)))
+#define majority(a, b, c) (((b) & (c)) | ((a) & ((b) ^ (c))))
+
+#if VECTOR_BYTES == 32
+static inline words count_bits(words v) {
+    const __m256i table = _mm256_broadcastsi128_si256(
+        _mm_setr_epi8(0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4));
+    __m256i low = _mm256_shuffle_epi8(table, (__m256i)(v & 0x0F0F0F0F0F0F0F0F));
+    __m256i high = _mm256_shuffle_epi8(table, (__m256i)(v >> 4 & 0x0F0F0F0F0F0F0F0F));
+    return (words)_mm256_sad_epu8(_mm256_add_epi8(low, high), _mm256_setzero_si256());
+}
+#define positive_lanes(v) ((uint64_t)_mm256_movemask_ps((__m256)((v) > 0)))
+#else
+static inline words count_bits(words v) {
+    v -= v >> 1 & 0x5555555555555555;
+    v = (v & 0x3333333333333333) + (v >> 2 & 0x3333333333333333);
+    v = (v + (v >> 4)) & 0x0F0F0F0F0F0F0F0F;
+    v += v >> 8, v += v >> 16, v += v >> 32;
+    return v & 0x7F;
+}
+static inline uint64_t positive_lanes(ints v) {
+    uint64_t bits = 0;
+    for (int i = 0; i < INT_LANES; i++) bits |= (uint64_t)(((int32_t *)&v)[i] > 0) << i;
+    return bits;
+}
+#endif
+
+static inline uint64_t sum_words(words v) {
+    uint64_t lanes[WORD_LANES], sum = 0;
+    memcpy(lanes, &v, sizeof v);
+    for (int i = 0; i < WORD_LANES; i++) sum += lanes[i];
+    return sum;
+}
+static inline int32_t sum_ints(ints v) {
+    int32_t sum = 0;
+    for (int i = 0; i < INT_LANES; i++) sum += ((int32_t *)&v)[i];
+    return sum;
+}
+static inline ints add_where(ints sum, uint64_t bits, ints v) {
+    static const int32_t lane_bit[] = {1, 2, 4, 8, 16, 32, 64, 128};
+    ints bit = *(const ints *)lane_bit, chosen = (same_ints((int32_t)bits) & bit) == bit;
+    return sum + (v & (INT_LANES > 1 ? chosen : -chosen)); /* a true lane is -1, a true scalar 1 */
+}
+static inline uint64_t read_bits(const int8_t *p, int n) {
+    uint64_t bits = 0, x;
+    int i = 0;
+#if VECTOR_BYTES == 32
+    for (; i + 32 <= n; i += 32)
+        bits |= (uint64_t)(uint32_t)_mm256_movemask_epi8(
+            _mm256_cmpgt_epi8(_mm256_loadu_si256((__m256i *)(p + i)), _mm256_setzero_si256())) << i;
+#endif
+    for (; i + 8 <= n; i += 8) {
+        memcpy(&x, p + i, 8);
+        bits |= (x & ~(x >> 7) & 0x0101010101010101) * 0x0102040810204080 >> 56 << i;
+    }
+    for (; i < n; i++) bits |= (uint64_t)(p[i] > 0) << i;
+    return bits;
+}
+static inline void write_bits(uint64_t bits, int8_t *p, int n) {
+    int i = 0;
+    for (; i + 8 <= n; i += 8) {
+        uint64_t x = (bits >> i & 255) * 0x0101010101010101 & 0x8040201008040201;
+        x = (x + 0x7F7F7F7F7F7F7F7F) >> 7 & 0x0101010101010101;
+        memcpy(p + i, &x, 8);
+    }
+    for (; i < n; i++) p[i] = bits >> i & 1;
+}
+
+#endif

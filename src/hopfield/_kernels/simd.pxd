@@ -1,0 +1,33 @@
+from libc.stdint cimport int8_t, int32_t, uint64_t
+
+
+cdef extern from "simd.h" nogil:
+    # One register of each element type, with lane-wise operators. `reals` has WORD_LANES lanes.
+    ctypedef unsigned long long words
+    ctypedef int ints
+    ctypedef double reals
+    enum:
+        WORD_LANES
+        INT_LANES
+
+    words same_words(uint64_t x)
+    ints same_ints(int32_t x)
+    reals same_reals(double x)
+    uint64_t sum_words(words v)
+    int32_t sum_ints(ints v)
+
+    words parity(words a, words b, words c)
+    words majority(words a, words b, words c)
+    words count_bits(words v)
+
+    # Bit i stands for lane i.
+    ints add_where(ints total, uint64_t bits, ints v)
+    uint64_t positive_lanes(ints v)
+
+    # Bit i stands for byte i of n <= 64. Reads -1, 0 or 1; writes 0 or 1.
+    uint64_t read_bits(const int8_t* states, int n)
+    void write_bits(uint64_t bits, int8_t* states, int n)
+
+    int count_word(uint64_t x)
+    int lowest_bit(uint64_t x)
+    void prefetch(const void* address)

@@ -1,0 +1,57 @@
+# Checking a user's numbers and turning them into states, in one pass.
+
+ctypedef fused number:
+    int8_t
+    int16_t
+    int32_t
+    int64_t
+    float
+    double
+
+
+cdef inline int classify_as(const number* values, Py_ssize_t n, int8_t* states) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef uint8_t zero, one, minus, zeros = 0, minuses = 0, known = 1
+    for i in range(n):
+        zero, one, minus = values[i] == 0, values[i] == 1, values[i] == -1
+        zeros |= zero
+        minuses |= minus
+        known &= zero | one | minus
+        if states != NULL:
+            states[i] = one
+    return zeros * SAW_ZERO | minuses * SAW_MINUS | (known ^ 1) * SAW_OTHER
+
+
+cdef inline int classify_bools(const uint8_t* values, Py_ssize_t n, int8_t* states) noexcept nogil:
+    # Any non-zero byte is True, but only 0 and 1 can serve as states without conversion.
+    cdef Py_ssize_t i
+    cdef uint8_t seen = 0
+    if states != NULL:
+        for i in range(n):
+            states[i] = values[i] != 0
+        return 0
+    for i in range(n):
+        seen |= values[i]
+    return SAW_OTHER if seen > 1 else 0
+
+
+cdef int classify(const void* values, char kind, int width, Py_ssize_t n,
+                  int8_t* states) noexcept nogil:
+    """Return the SAW_ flags of n values of a NumPy kind and width; write `states` unless NULL."""
+    cdef int seen
+    if kind == b"b":
+        return classify_bools(<const uint8_t*>values, n, states)
+    if kind == b"f":
+        if width == 4:
+            return classify_as(<const float*>values, n, states)
+        return classify_as(<const double*>values, n, states)
+    if width == 1:
+        seen = classify_as(<const int8_t*>values, n, states)
+    elif width == 2:
+        seen = classify_as(<const int16_t*>values, n, states)
+    elif width == 4:
+        seen = classify_as(<const int32_t*>values, n, states)
+    else:
+        seen = classify_as(<const int64_t*>values, n, states)
+    # The largest unsigned value has the bits of -1.
+    return seen | SAW_OTHER if kind == b"u" and seen & SAW_MINUS else seen

@@ -1,0 +1,247 @@
+# sums[j] = sum over rows p of weight[p] * x[p, j], for whole weights and x of -1 and 1 as bits.
+#
+# A few rows are added straight into int32 lanes. Many rows are added without leaving bit form:
+# each weight is written in signed binary digits (a third of them non-zero), so the sum becomes
+#
+#     2 * (sum over digits of 2**k * bit) - (sum over digits of 2**k)
+#
+# where `bit` is the row for a positive digit and its complement for a negative one. Carry-save
+# adders count those bits for a whole vector of neurons at a time, one plane of the count per k.
+# That takes only and, or and xor, and cannot overflow: a larger sum just has more planes.
+
+cdef enum:
+    MAX_PLANES = 64
+    PLANS_AT_ONCE = 8  # cues that share one copy of a tile of the rows
+
+cdef enum:  # a tile's slots; the rows follow, then the carries
+    ZEROS_SLOT = 0
+    ONES_SLOT = 1
+    CUE_SLOT = 2
+    ROW_SLOTS = 3
+
+cdef struct Plan:  # which slots to add into which plane, the same for every tile
+    int64_t total  # the sum of 2**k over all digits
+    int planes
+    Py_ssize_t groups[MAX_PLANES][2]  # of eight slots: those complemented, those as they are
+    uint32_t* slots
+
+
+cdef inline void add_selected(ints* sums, const uint64_t* bits, int32_t weight) noexcept nogil:
+    cdef int v
+    for v in range(64 // INT_LANES):
+        sums[v] = add_where(sums[v], lane_bits(bits, v), same_ints(weight))
+
+
+cdef inline void deliver(const Step* step, Py_ssize_t row_start, Py_ssize_t j, Py_ssize_t n,
+                         const double* sums) noexcept nogil:
+    cdef Py_ssize_t k
+    cdef const double* levels = step.levels
+    cdef int8_t* fired = step.fired
+    if fired == NULL:
+        memcpy(step.sums + row_start + j, sums, n * sizeof(double))
+        return
+    for k in range(n):
+        fired[row_start + j + k] = sums[k] > levels[j + k]
+
+
+cdef void sum_in_lanes(const BitRows* rows, const uint64_t* cue, const int32_t* weights,
+                       int32_t cue_weight, const Step* step, Py_ssize_t row_start) noexcept nogil:
+    cdef Py_ssize_t w, p, n, count = rows.count, stride = rows.stride
+    cdef int v
+    cdef int32_t total = cue_weight
+    cdef ints sums[64]
+    cdef double wide[64]
+    cdef uint64_t fired
+    for p in range(count):
+        total += weights[p]
+    for w in range(step.first // 64, ceil_div(step.last, 64)):
+        n = min(64, step.last - 64 * w)
+        for v in range(64 // INT_LANES):
+            sums[v] = same_ints(-total)
+        add_selected(sums, cue + w, 2 * cue_weight)
+        for p in range(count):
+            add_selected(sums, rows.bits + p * stride + w, 2 * weights[p])
+        if step.fired != NULL and step.levels == NULL:
+            fired = 0
+            for v in range(64 // INT_LANES):
+                fired |= positive_lanes(sums[v]) << v * INT_LANES
+            write_bits(fired, step.fired + row_start + 64 * w, n)
+        else:
+            for v in range(64):
+                wide[v] = (<int32_t*>sums)[v]
+            deliver(step, row_start, 64 * w, n, wide)
+
+
+cdef inline uint64_t signed_digits(int64_t weight) noexcept nogil:
+    """The non-adjacent form: negative digits in the low half, positive in the high half."""
+    cdef uint64_t once = weight, thrice = 3 * weight
+    return (once & ~thrice) >> 1 | (thrice & ~once) >> 1 << 32
+
+
+cdef inline uint64_t* lane_word(uint64_t* blocks, size_t word, size_t k) noexcept nogil:
+    """Row k of the `word`-th 64 x 64 matrix in an array that `transpose_lanes` works on."""
+    return blocks + (word // WORD_LANES * 64 + k) * WORD_LANES + word % WORD_LANES
+
+
+cdef void make_plan(Plan* plan, const int32_t* weights, Py_ssize_t count, int32_t cue_weight,
+                    uint64_t* digits) noexcept nogil:
+    cdef Py_ssize_t p, w, n, used = ceil_div(count + 1, 64), blocks = ceil_div(used, WORD_LANES)
+    cdef int k, positive
+    cdef uint64_t found, present = 0
+    cdef uint32_t carry = ROW_SLOTS + count
+    cdef uint32_t* slots = plan.slots
+
+    memset(digits, 0, blocks * 64 * sizeof(words))
+    plan.total = 0
+    for p in range(count + 1):
+        found = signed_digits(weights[p - 1] if p else cue_weight)
+        lane_word(digits, <size_t>p // 64, <size_t>p % 64)[0] = found
+        present |= found
+        plan.total += <int64_t>(found >> 32) + <uint32_t>found
+    for w in range(blocks):
+        transpose_lanes(<words*>digits + 64 * w)
+
+    k = 0
+    while plan.total >> k:
+        for positive in range(2):
+            n = 0
+            if k < 32 and present >> (32 * positive + k) & 1:
+                for w in range(used):
+                    found = lane_word(digits, w, 32 * positive + k)[0]
+                    while found:
+                        slots[n] = (CUE_SLOT + 64 * w + lowest_bit(found)) * WORD_LANES
+                        n += 1
+                        found &= found - 1
+            if positive and k >= 3:  # each group of plane k - 3 left a carry worth eight
+                for p in range(plan.groups[k - 3][0] + plan.groups[k - 3][1]):
+                    slots[n] = carry * WORD_LANES
+                    n += 1
+                    carry += 1
+            for p in range(8):
+                slots[n + p] = (ZEROS_SLOT if positive else ONES_SLOT) * WORD_LANES
+            plan.groups[k][positive] = ceil_div(n, 8)
+            slots += round_up(n, 8)
+        k += 1
+    plan.planes = k
+
+
+cdef inline void carry_save(words* carry, words* low, words a, words b) noexcept nogil:
+    carry[0] = majority(low[0], a, b)
+    low[0] = parity(low[0], a, b)
+
+
+cdef inline void add_four(words* carry, words* ones, words* twos, const uint64_t* tile,
+                          const uint32_t* slots) noexcept nogil:
+    cdef words a, b
+    carry_save(&a, ones, (<words*>(tile + slots[0]))[0], (<words*>(tile + slots[1]))[0])
+    carry_save(&b, ones, (<words*>(tile + slots[2]))[0], (<words*>(tile + slots[3]))[0])
+    carry_save(carry, twos, a, b)
+
+
+cdef void count_planes(const Plan* plan, words* tile, words* carries,
+                       words* planes) noexcept nogil:
+    cdef words ones = same_words(0), twos = same_words(0), fours = same_words(0)
+    cdef words a, b, eights, complement
+    cdef const uint32_t* slots = plan.slots
+    cdef int k, positive
+    cdef Py_ssize_t _group
+    for k in range(plan.planes):
+        for positive in range(2):
+            # An adder given complements returns complements, so complementing the running count
+            # stands in for complementing every row.
+            ones, twos, fours = ~ones, ~twos, ~fours
+            complement = same_words(positive - 1)
+            for _group in range(plan.groups[k][positive]):
+                add_four(&a, &ones, &twos, <uint64_t*>tile, slots)
+                add_four(&b, &ones, &twos, <uint64_t*>tile, slots + 4)
+                carry_save(&eights, &fours, a, b)
+                carries[0] = eights ^ complement
+                carries += 1
+                slots += 8
+        planes[k] = ones
+        ones, twos, fours = twos, fours, same_words(0)
+
+
+cdef void read_planes(const Plan* plan, const words* planes, const Step* step,
+                      Py_ssize_t row_start, Py_ssize_t j) noexcept nogil:
+    """Deliver 2 * count - total for one vector of neurons, from neuron j on."""
+    cdef Py_ssize_t n = min(64 * WORD_LANES, step.last - j), w
+    cdef int k, v, part
+    cdef words above = same_words(0)
+    cdef uint64_t fired[LINE_WORDS]
+    cdef ints sums[64]
+    cdef double wide[64]
+    if step.fired != NULL and step.levels == NULL:
+        for k in range(plan.planes):  # count > total // 2, from the lowest bit up
+            above = majority(above, planes[k], same_words((plan.total >> k + 1 & 1) - 1))
+        memcpy(fired, &above, sizeof(above))
+        unpack_row(fired, n, step.fired + row_start + j)
+        return
+    for w in range(ceil_div(n, 64)):
+        for v in range(64):
+            wide[v] = -plan.total
+        for part in range(ceil_div(plan.planes, 30)):
+            for v in range(64 // INT_LANES):
+                sums[v] = same_ints(0)
+            for k in range(min(30, plan.planes - 30 * part)):
+                add_selected(sums, <const uint64_t*>(planes + 30 * part + k) + w, 1 << k)
+            for v in range(64):
+                wide[v] += (<int32_t*>sums)[v] * <double>(2LL << 30 * part)
+        deliver(step, row_start, j + 64 * w, min(64, n - 64 * w), wide)
+
+
+cdef int sum_in_planes(const BitRows* rows, const BitRows* cues, const int32_t* weights,
+                       Py_ssize_t weight_stride, int32_t cue_weight,
+                       const Step* step) noexcept nogil:
+    # A weight has at most 16 non-zero digits. A group takes eight slots and returns one carry,
+    # and each plane pads two groups.
+    cdef Py_ssize_t count = rows.count, stride = rows.stride
+    cdef Py_ssize_t groups = 16 * (count + 1) // 7 + 2 * MAX_PLANES + 2
+    cdef Py_ssize_t tile_size = ROW_SLOTS + count + groups
+    cdef Py_ssize_t digits_size = round_up(count + 1, 64 * WORD_LANES)
+    cdef Py_ssize_t batch, first, n, b, p, v
+    cdef Plan plans[PLANS_AT_ONCE]
+    cdef words planes[MAX_PLANES]
+    cdef const uint64_t* column
+    cdef void* memory = malloc(64 + tile_size * sizeof(words) + 8 * digits_size
+                               + 32 * groups * min(cues.count, <Py_ssize_t>PLANS_AT_ONCE))
+    if memory == NULL:
+        return -1
+    cdef words* tile = <words*>line_aligned(memory)
+    cdef uint64_t* digits = <uint64_t*>(tile + tile_size)
+    tile[ZEROS_SLOT], tile[ONES_SLOT] = same_words(0), ~same_words(0)
+    for batch in range(ceil_div(cues.count, PLANS_AT_ONCE)):
+        first = batch * PLANS_AT_ONCE
+        n = min(cues.count - first, <Py_ssize_t>PLANS_AT_ONCE)
+        for b in range(n):
+            plans[b].slots = <uint32_t*>(digits + digits_size) + 8 * groups * b
+            make_plan(&plans[b], weights + (first + b) * weight_stride, count, cue_weight, digits)
+        for v in range(step.first // (64 * WORD_LANES), ceil_div(step.last, 64 * WORD_LANES)):
+            column = rows.bits + v * WORD_LANES
+            for p in range(count):
+                tile[ROW_SLOTS + p] = (<const words*>(column + p * stride))[0]
+                prefetch(column + p * stride + LINE_WORDS)
+            for b in range(n):
+                tile[CUE_SLOT] = (<const words*>(cues.bits + (first + b) * cues.stride))[v]
+                count_planes(&plans[b], tile, tile + ROW_SLOTS + count, planes)
+                read_planes(&plans[b], planes, step, (first + b) * rows.size, 64 * WORD_LANES * v)
+    free(memory)
+    return 0
+
+
+cdef int weighted_sum(const BitRows* rows, const BitRows* cues, const int32_t* weights,
+                      Py_ssize_t weight_stride, int32_t cue_weight, int64_t largest,
+                      const Step* step) noexcept nogil:
+    """Deliver weights[b] @ rows + cue_weight * cues[b] for each cue b; -1 if out of memory.
+
+    No weight's magnitude is above `largest`, and `step.first` is a multiple of 512.
+    """
+    cdef Py_ssize_t b, n = round_up(step.last - step.first, 64)
+    cdef double lane_cycles = <double>rows.count * n / INT_LANES
+    cdef double plane_cycles = 1500 + 12 * rows.count + n * (2.5 + rows.count / 16.0) / WORD_LANES
+    if lane_cycles > plane_cycles or 3 * largest * (rows.count + 1) > INT32_MAX:
+        return sum_in_planes(rows, cues, weights, weight_stride, cue_weight, step)
+    for b in range(cues.count):
+        sum_in_lanes(rows, cues.bits + b * cues.stride, weights + b * weight_stride, cue_weight,
+                     step, b * rows.size)
+    return 0

@@ -1,0 +1,116 @@
+"""Splits large work over a thread pool, in pieces short enough to let Ctrl-C through."""
+
+import os
+import threading
+import weakref
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+from hopfield._checks import integer
+
+# Callers estimate their work in nanoseconds on one core.
+WORTH_A_THREAD = 100e3
+PIECE = 20e6
+
+
+def _initial_count() -> int:
+    outermost = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
+    if outermost.isdecimal() and int(outermost) > 0:
+        return int(outermost)
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def _new_pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(max(1, _count - 1), thread_name_prefix="hopfield")
+
+
+_count = _initial_count()
+_pool = _new_pool()
+
+
+def get_num_threads() -> int:
+    """Return the most threads that one call uses."""
+    return _count
+
+
+def set_num_threads(n: int) -> None:
+    """Set the most threads that one call uses. Results do not depend on it.
+
+    NumPy's BLAS, which multiplies large floating-point batches, keeps its own thread count.
+    """
+    global _count, _pool
+    _count = integer("n", n, 1)
+    _pool = _new_pool()  # the old pool's threads end once it is collected
+
+
+def split(task: Callable[[int, int], object], total: int, cost: float, unit: int = 1) -> None:
+    """Call ``task(start, stop)`` on pieces that cover ``range(total)``, cut at multiples of unit.
+
+    After an error or Ctrl-C other threads may still be finishing a piece, so a task must write
+    only to memory that the caller then throws away.
+    """
+    units = -(-total // unit)
+    threads = max(1, min(_count, int(cost / WORTH_A_THREAD), units))
+    count = min(units, threads * (1 + int(cost / threads / PIECE)))
+    if count <= 1:
+        task(0, total)
+        return
+    cuts = [min(total, units * i // count * unit) for i in range(count, -1, -1)]
+    pieces = list(zip(cuts[1:], cuts, strict=False))
+    errors: list[BaseException] = []
+
+    def drain() -> None:
+        while True:
+            try:
+                piece = pieces.pop()
+            except IndexError:
+                return
+            task(*piece)
+
+    def assist(busy: threading.Lock) -> None:
+        with busy:
+            try:
+                drain()
+            except BaseException as error:
+                errors.append(error)
+                pieces.clear()
+
+    # The caller works too, and waits only for helpers that took a piece: a busy pool, or one
+    # that cannot start (as at interpreter exit), costs speed and nothing else.
+    helpers = [threading.Lock() for _ in range(threads - 1)]
+    try:
+        with suppress(RuntimeError):
+            for busy in helpers:
+                _pool.submit(assist, busy)
+        drain()
+        for busy in helpers:
+            with busy:
+                pass
+    finally:
+        pieces.clear()
+    if errors:
+        raise errors[0]
+
+
+class Guarded:
+    """Gives an object a ``_lock`` that a forked child finds unlocked."""
+
+    def _new_lock(self) -> None:
+        self._lock = threading.RLock()
+        _guarded[id(self)] = self
+
+
+_guarded: weakref.WeakValueDictionary[int, Guarded] = weakref.WeakValueDictionary()
+
+
+def _after_fork() -> None:
+    set_num_threads(_count)
+    for owner in list(_guarded.values()):
+        owner._new_lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

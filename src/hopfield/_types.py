@@ -1,0 +1,20 @@
+"""Type aliases shared by the modules and their stubs."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Bools: TypeAlias = NDArray[np.bool_]
+Floats: TypeAlias = NDArray[np.float64]
+Spins: TypeAlias = NDArray[np.int8]
+# One byte a neuron: 1 if it fires, else 0 or -1.
+States: TypeAlias = NDArray[np.bool_ | np.int8 | np.uint8]
+
+if TYPE_CHECKING:
+    from numpy.random import BitGenerator, Generator, SeedSequence
+
+    Seed: TypeAlias = int | Sequence[int] | SeedSequence | BitGenerator | Generator | None
+else:
+    Seed = object  # naming numpy.random here would import it at start-up
