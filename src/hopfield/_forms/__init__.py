@@ -1,0 +1,1 @@
+"""Three ways to hold the same couplings, behind the interface in form.pxd."""

@@ -1,0 +1,78 @@
+# The seam between the couplings and everything that uses them. All sums are in the units of W.
+
+cimport numpy as cnp
+from libc.float cimport DBL_EPSILON
+from libc.math cimport fabs
+from libc.stdint cimport int8_t, int32_t
+
+from hopfield._kernels.table cimport Step
+
+
+cdef enum:
+    TIE = 4  # a sum within this many times its noise counts as zero
+    BRIEF = 20000  # ns of work that is not worth releasing the GIL for
+
+
+cdef class Form:
+    cdef readonly Py_ssize_t size
+    cdef const double* noise  # each neuron's bound on rounding error; NULL if sums are exact
+    cdef double cue_cost  # ns for one cue's synchronous step
+
+    cdef int prepare(self) except -1
+    cdef int step(self, const Step* block) noexcept nogil
+    cdef int respond(self, cnp.ndarray cues, cnp.ndarray levels, cnp.ndarray out) except -1
+    cdef int respond_at_length(self, cnp.ndarray cues, cnp.ndarray levels,
+                               cnp.ndarray out) except -1
+    cdef int respond_by_blas(self, cnp.ndarray cues, cnp.ndarray levels, cnp.ndarray out,
+                             bint single, double slack) except -1
+    cdef int run(self, Step block) except -1
+    cdef Cursor cursor(self, bint one_at_a_time, bint precise)
+
+
+cdef class Cursor:
+    # Follows one state from flip to flip. A neuron's exact sum is within slack * noise (within
+    # slack, if the form has no noise) of its estimate. The dynamics ask for the exact sum only
+    # when that leaves a decision open, so no decision depends on how the estimate was kept.
+    cdef const int8_t* spins
+    cdef double* estimates
+    cdef double slack
+    cdef double exact_cost, flip_cost, restart_cost  # ns
+    cdef list memory
+
+    cdef void* allocate(self, Py_ssize_t nbytes) except NULL
+    # Those that return int return -1 when out of memory.
+    cdef int restart(self) noexcept nogil
+    cdef int refresh(self) noexcept nogil
+    cdef int review(self, Py_ssize_t visits, Py_ssize_t misses, Py_ssize_t flips) noexcept nogil
+    cdef double exact(self, Py_ssize_t j) noexcept nogil
+    cdef void flip(self, Py_ssize_t j) noexcept nogil
+    cdef int flip_many(self, const int32_t* neurons, Py_ssize_t count) noexcept nogil
+    cdef double quadratic(self) noexcept nogil
+
+
+cdef inline void* data(cnp.ndarray array) noexcept:
+    return NULL if array is None else cnp.PyArray_DATA(array)
+
+
+cdef inline int check(int status) except -1:
+    if status < 0:
+        raise MemoryError("Out of memory for a kernel's working space")
+    return 0
+
+
+cdef inline double level(double bias, double field, double scale) noexcept nogil:
+    """What s @ W must exceed for a neuron to fire, the rounding of its offsets included."""
+    return (8 * DBL_EPSILON * fabs(bias) + 8 * DBL_EPSILON * fabs(field) - (bias + field)) / scale
+
+
+cdef inline Step block(cnp.ndarray cues, cnp.ndarray levels, cnp.ndarray out, Py_ssize_t start,
+                       Py_ssize_t stop) noexcept:
+    """The step for cues[start:stop]: thresholded if `out` is bool, else the float64 sums."""
+    cdef Py_ssize_t size = cnp.PyArray_DIM(cues, cnp.PyArray_NDIM(cues) - 1)
+    cdef Step step = Step(
+        <int8_t*>data(cues) + start * size, stop - start, 0, size, <double*>data(levels), NULL, NULL)
+    if cnp.PyArray_TYPE(out) == cnp.NPY_BOOL:
+        step.fired = <int8_t*>data(out) + start * size
+    else:
+        step.sums = <double*>data(out) + start * size
+    return step

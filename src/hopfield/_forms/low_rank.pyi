@@ -1,0 +1,9 @@
+from hopfield._forms.form import Form
+from hopfield._types import Floats
+
+def tolerance(size: int) -> float: ...
+
+class LowRank(Form):
+    def __init__(self, basis: Floats) -> None: ...
+    @property
+    def basis(self) -> Floats: ...
