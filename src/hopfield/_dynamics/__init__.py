@@ -1,0 +1,1 @@
+"""One sweep, written once over every form, and the two drivers that repeat it."""

@@ -1,0 +1,116 @@
+"""Recall: sweeps at zero temperature until each cue settles, cycles or runs out of sweeps."""
+
+cimport cython
+cimport numpy as cnp
+from cpython.exc cimport PyErr_CheckSignals
+from libc.stdint cimport int8_t, int64_t
+from libc.string cimport memcmp, memcpy
+
+from hopfield._dynamics.walker cimport FINISHED, RANDOM, SLICE, Walker
+from hopfield._forms.form cimport Form, check, data
+from hopfield._inputs cimport row_count
+
+import numpy as np
+
+from hopfield._threads import split
+
+cnp.import_array()
+
+STATUSES = ("fixed", "cycle", "limit")
+
+cdef enum:
+    FIXED, CYCLE, LIMIT, MOVING
+
+
+def settle(Form form, cnp.ndarray cues, bias, double scale, str update, clamp,
+           int64_t max_sweeps, seed):
+    """Returns the states, and each cue's sweeps and index into STATUSES as 1-D arrays.
+
+    In random order every cue sees the same permutations, so batching changes no answer.
+    """
+    cdef Batch batch = Batch.__new__(Batch)
+    cdef cnp.npy_intp count = row_count(cues)
+    batch.form, batch.cues, batch.bias, batch.scale = form, cues, bias, scale
+    batch.update, batch.clamp, batch.max_sweeps, batch.seed = update, clamp, max_sweeps, seed
+    batch.states = cnp.PyArray_EMPTY(
+        cnp.PyArray_NDIM(cues), cnp.PyArray_DIMS(cues), cnp.NPY_BOOL, 0)
+    batch.sweeps = cnp.PyArray_ZEROS(1, &count, cnp.NPY_INT64, 0)
+    batch.statuses = cnp.PyArray_EMPTY(1, &count, cnp.NPY_INT8, 0)
+    if count == 1:
+        batch.settle(0, 1)
+    elif count:
+        sweep_cost = form.size * (5 + form.cursor(update != "sync", False).flip_cost / 4)
+        # Rewinding the generator takes the GIL, which threads would fight over between small cues.
+        alone = seed is not None and sweep_cost < 10e3
+        try:
+            split(batch.settle, count, 0 if alone else 3 * count * sweep_cost)
+        finally:
+            batch.abandoned = True
+    return batch.states, batch.sweeps, batch.statuses
+
+
+@cython.final
+cdef class Batch:
+    cdef Form form
+    cdef cnp.ndarray cues, bias, clamp, states, sweeps, statuses
+    cdef double scale
+    cdef str update
+    cdef int64_t max_sweeps
+    cdef object seed
+    cdef bint abandoned
+
+    def settle(self, Py_ssize_t start, Py_ssize_t stop):
+        rng = None if self.seed is None else np.random.default_rng(self.seed)
+        rewound = None if rng is None else rng.bit_generator.state
+        cdef Walker walker = Walker(self.form.size, self.update, "glauber", rng)
+        walker.attach(self.form, self.scale, False)
+        walker.set_offsets(<double*>data(self.bias), NULL)
+        cdef int8_t* history = <int8_t*>walker.cursor.allocate(2 * walker.size)
+        cdef Py_ssize_t size = walker.size, b = start, loaded = -1
+        cdef const int8_t* cues = <int8_t*>data(self.cues)
+        cdef const int8_t* clamp = <int8_t*>data(self.clamp)
+        cdef Py_ssize_t clamp_stride = size if clamp != NULL and self.clamp.ndim == 2 else 0
+        cdef int status = 0
+        while b < stop and not self.abandoned:
+            with nogil:
+                walker.spent = 0
+                while b < stop and walker.spent <= SLICE and status >= 0:
+                    if loaded != b:
+                        if walker.update == RANDOM and b != start:
+                            with gil:
+                                rng.bit_generator.state = rewound
+                        walker.load(cues + b * size)
+                        walker.clamp = clamp + b * clamp_stride if clamp != NULL else NULL
+                        memcpy(history, walker.spins, size)
+                        loaded = b
+                    status = walker.sweep(0, True)
+                    if status == FINISHED and self.judge(walker, b, history) != MOVING:
+                        b += 1
+            check(status)
+            PyErr_CheckSignals()
+
+    cdef int judge(self, Walker walker, Py_ssize_t b, int8_t* history) noexcept nogil:
+        """Count a sweep of cue b, and write its results if that was the last.
+
+        `history` has the states after the latest even and odd numbers of sweeps.
+        """
+        cdef Py_ssize_t size = walker.size, j
+        cdef int64_t* sweeps = <int64_t*>cnp.PyArray_DATA(self.sweeps) + b
+        cdef int8_t* state = <int8_t*>cnp.PyArray_DATA(self.states) + b * size
+        cdef const int8_t* spins = walker.spins
+        cdef int status
+        sweeps[0] += 1
+        history += sweeps[0] % 2 * size
+        if walker.flips == 0:
+            status = FIXED
+        elif walker.update != RANDOM and sweeps[0] >= 2 and memcmp(history, spins, size) == 0:
+            status = CYCLE
+        elif sweeps[0] == self.max_sweeps:
+            status = LIMIT
+        else:
+            memcpy(history, spins, size)
+            return MOVING
+        (<int8_t*>cnp.PyArray_DATA(self.statuses))[b] = status
+        for j in range(size):
+            state[j] = spins[j] > 0
+        return status

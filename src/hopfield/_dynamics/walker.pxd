@@ -1,0 +1,48 @@
+cimport numpy as cnp
+from libc.stdint cimport int8_t, int32_t
+from numpy.random cimport bitgen_t
+
+from hopfield._forms.form cimport Cursor, Form
+
+
+cdef enum Update:
+    SEQUENTIAL, RANDOM, SYNC
+
+cdef enum:  # what `Walker.sweep` returns; -1 is out of memory
+    PAUSED, FINISHED
+
+cdef enum:
+    SLICE = 20000000  # ns of work between looks at Ctrl-C
+
+cdef struct Acceptance:  # see `tabulate`
+    bint metropolis
+    double stay_above[256]
+    double flip_below[256]
+
+
+cdef class Walker:
+    cdef readonly Py_ssize_t size
+    cdef readonly object rng
+    cdef readonly cnp.ndarray spin_array
+    cdef int8_t* spins
+    cdef Update update
+    cdef const Acceptance* acceptance
+    cdef bitgen_t* bits
+    cdef cnp.ndarray order_array, level_array
+    cdef int32_t* order
+
+    cdef Form form
+    cdef Cursor cursor
+    cdef bint stale  # the cursor has yet to see the spins
+    cdef double scale
+    cdef const double* levels  # NULL for zeros
+    cdef const int8_t* clamp  # NULL for none
+
+    cdef Py_ssize_t position, flips  # within the current sweep
+    cdef double spent  # ns, by estimate; the driver resets it
+
+    cdef int attach(self, Form form, double scale, bint precise) except -1
+    cdef void set_offsets(self, const double* bias, const double* field) noexcept nogil
+    cdef void load(self, const int8_t* states) noexcept nogil
+    cdef double worst_sweep(self) noexcept nogil
+    cdef int sweep(self, double temperature, bint may_pause) noexcept nogil

@@ -1,0 +1,95 @@
+"""The compiled loops of the rules other than Hebb's."""
+
+from cpython.exc cimport PyErr_CheckSignals
+from libc.math cimport fabs, sqrt
+from libc.stdint cimport int16_t
+
+from hopfield._kernels.dispatch cimport kernels
+
+import numpy as np
+
+from hopfield._threads import split
+
+
+def storkey_train(const double[:, ::1] old, const double[:, ::1] patterns, double[:, ::1] new):
+    """Write to `new`, which may be `old`, the weights after these patterns. False on overflow."""
+    cdef Py_ssize_t size = old.shape[0], count = patterns.shape[0], p, j
+    cdef double[::1] change = np.empty(size), fields = np.empty(size)
+
+    def first_fields(Py_ssize_t first, Py_ssize_t last):
+        cdef Py_ssize_t i
+        with nogil:
+            for i in range(first, last):
+                fields[i] = kernels.dot(&old[i, 0], &patterns[0, 0], size)
+
+    def update(Py_ssize_t first, Py_ssize_t last):
+        cdef const double* source = &old[0, 0] if p == 0 else &new[0, 0]
+        cdef const double* pattern = &patterns[p, 0]
+        cdef const double* following = &patterns[min(p + 1, count - 1), 0]
+        with nogil:
+            kernels.storkey_rows(source, pattern, &change[0], following, size, first, last,
+                                 &new[0, 0], &fields[0])
+
+    split(first_fields, size, 0.2 * size * size)
+    for p in range(count):
+        for j in range(size):
+            change[j] = (patterns[p, j] / 2 - fields[j]) / size
+        split(update, size, 0.4 * size * size)
+        for j in range(size):  # a row's field is finite only if all its weights are
+            if not fabs(fields[j]) < 1e280:
+                return False
+    return True
+
+
+def perceptron_pass(int16_t[:, ::1] weights, const int16_t[:, ::1] patterns):
+    """Correct the weights for each pattern in turn; return the number of unstable neurons met."""
+    cdef Py_ssize_t size = weights.shape[0], stride = weights.shape[1], errors = 0, p = 0, stop
+    cdef int16_t[::1] wrong = np.zeros(stride, np.int16)
+    while p < patterns.shape[0]:
+        stop = min(patterns.shape[0], p + 1 + 10 ** 8 // (size * stride))
+        with nogil:
+            while p < stop:
+                errors += kernels.perceptron_correct(
+                    &weights[0, 0], &patterns[p, 0], size, stride, &wrong[0])
+                p += 1
+        PyErr_CheckSignals()
+    return errors
+
+
+def orthonormalizer(const double[:, ::1] gram, double least_square):
+    """Gram-Schmidt on vectors known only by their Gram matrix, longest remainder first.
+
+    Returns T, where vectors @ T is orthonormal, and the indices of the vectors it uses. It stops
+    at remainders whose squared length is `least_square` or less.
+    """
+    cdef Py_ssize_t count = gram.shape[0], rank = 0, i, k, pivot
+    # Row i of `parts` is vector i along each direction; column k of `recipes` is direction k.
+    cdef double[:, ::1] parts = np.zeros((count, count))
+    result = np.zeros((count, count))
+    cdef double[:, ::1] recipes = result
+    cdef double[::1] squares = np.diagonal(gram).copy()
+    cdef double length
+    order = np.arange(count)
+    cdef Py_ssize_t[::1] used = order
+    with nogil:
+        while rank < count:
+            k = rank
+            for i in range(rank, count):
+                if squares[used[i]] > squares[used[k]]:
+                    k = i
+            pivot = used[k]
+            if not squares[pivot] > least_square:
+                break
+            used[k], used[rank] = used[rank], pivot
+            length = sqrt(squares[pivot])
+            recipes[pivot, rank] = 1 / length
+            for k in range(rank):
+                i = used[k]
+                recipes[i, rank] = -kernels.dot(&recipes[i, k], &parts[pivot, k], rank - k) / length
+            for k in range(rank + 1, count):
+                i = used[k]
+                parts[i, rank] = (
+                    gram[pivot, i] - kernels.dot(&parts[i, 0], &parts[pivot, 0], rank)) / length
+                squares[i] -= parts[i, rank] * parts[i, rank]
+            rank += 1
+    return result[:, :rank], order[:rank]

@@ -1,0 +1,103 @@
+"""The implementation of capi.pxd, on the same forms and sweep as the Python calls."""
+
+cimport cython
+cimport numpy as cnp
+from cpython.ref cimport Py_DECREF, Py_INCREF
+from libc.math cimport isfinite
+from libc.stdint cimport int8_t
+from libc.string cimport memcmp, memcpy
+
+from hopfield._dynamics.walker cimport Walker
+from hopfield._forms.form cimport data
+from hopfield._kernels.table cimport Step
+
+import numpy as np
+
+from hopfield._checks import option
+from hopfield._dynamics.walker import DYNAMICS, UPDATES
+from hopfield._forms.form import levels_for
+from hopfield.errors import HopfieldException
+
+cnp.import_array()
+
+
+@cython.final
+@cython.internal
+cdef class Session(Walker):
+    cdef list owned
+    cdef const double* bias
+    cdef const double* bias_levels
+    cdef int8_t* fired
+    cdef bint has_field
+
+    cdef int present(self, const int8_t* spins, int8_t* out) except -1 nogil:
+        cdef Step whole = Step(spins, 1, 0, self.size, self.bias_levels, self.fired, NULL)
+        cdef Py_ssize_t j
+        check_spins(spins, self.size)
+        if self.form.step(&whole) < 0:
+            raise MemoryError()
+        for j in range(whole.last):
+            out[j] = 2 * whole.fired[j] - 1
+        return 0
+
+    cdef Py_ssize_t sweep_over(self, int8_t* spins, double temperature,
+                               const double* field) except -1 nogil:
+        cdef Py_ssize_t j
+        if not temperature >= 0:
+            raise HopfieldException("temperature must be 0 or above")
+        for j in range(self.size if field != NULL else 0):
+            if not isfinite(field[j]):
+                raise HopfieldException("field must be finite")
+        if self.stale or memcmp(spins, self.spins, self.size):
+            check_spins(spins, self.size)
+            self.load(spins)
+        if field != NULL or self.has_field:
+            self.set_offsets(self.bias, field)
+            self.has_field = field != NULL
+        if self.sweep(temperature, False) < 0:
+            raise MemoryError()
+        memcpy(spins, self.spins, self.size)
+        return self.flips
+
+
+cdef int check_spins(const int8_t* spins, Py_ssize_t size) except -1 nogil:
+    cdef Py_ssize_t j
+    cdef int8_t wrong = 0
+    for j in range(size):
+        wrong |= (spins[j] + 1) & ~2
+    if wrong:
+        raise HopfieldException("spins must be -1 or 1")
+    return 0
+
+
+cdef Handle* open(object network, str dynamics, str update, object rng) except NULL:
+    cdef Session session = Session(
+        network.size, option("update", update, UPDATES), option("dynamics", dynamics, DYNAMICS),
+        np.random.default_rng(rng))
+    bias = network._bias
+    levels = None if bias is None else levels_for(bias, network.scale)
+    session.owned = [bias, levels]
+    session.bias, session.bias_levels = <double*>data(bias), <double*>data(levels)
+    session.attach(network._memory.form, network.scale, False)
+    session.set_offsets(session.bias, NULL)
+    session.fired = <int8_t*>session.cursor.allocate(session.size)
+    Py_INCREF(session)
+    return <Handle*><void*>session
+
+
+cdef void close(Handle* handle) noexcept:
+    if handle != NULL:
+        Py_DECREF(<object><void*>handle)
+
+
+cdef Py_ssize_t size(const Handle* handle) noexcept nogil:
+    return (<Session><void*>handle).size
+
+
+cdef int present(Handle* handle, const int8_t* spins, int8_t* out) except -1 nogil:
+    return (<Session><void*>handle).present(spins, out)
+
+
+cdef Py_ssize_t sweep(Handle* handle, int8_t* spins, double temperature,
+                      const double* field) except -1 nogil:
+    return (<Session><void*>handle).sweep_over(spins, temperature, field)

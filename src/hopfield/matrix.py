@@ -1,0 +1,115 @@
+"""The book's ``Matrix``, as a NumPy array."""
+
+from __future__ import annotations
+
+import operator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hopfield._checks import real_number
+from hopfield._types import Floats
+from hopfield.errors import MatrixError
+
+if TYPE_CHECKING:
+    from hopfield.network import HopfieldNetwork
+
+
+class Matrix(np.ndarray[Any, np.dtype[np.float64]]):
+    """A network's weights: a read-only ``(N, N)`` float64 array with the book's methods.
+
+    Get one from ``HopfieldNetwork.getMatrix``. ``set``, ``add`` and ``clear`` change the network.
+    Once that has been trained again the matrix keeps its old values, and they raise
+    ``MatrixError``. Slices, copies and the results of arithmetic have no tie to the network.
+    """
+
+    # Class defaults, so every array that NumPy derives from a matrix starts out untied.
+    _network: HopfieldNetwork | None = None
+    _weights: Floats
+
+    @classmethod
+    def _of(cls, network: HopfieldNetwork, weights: Floats) -> Matrix:
+        # Through a read-only buffer, so that not even setflags makes it writable.
+        matrix = np.asarray(weights.data.toreadonly()).view(cls)
+        matrix._network, matrix._weights = network, weights
+        return matrix
+
+    def getRows(self) -> int:
+        """Return the number of rows."""
+        return int(self.shape[0])
+
+    def getCols(self) -> int:
+        """Return the number of columns."""
+        return int(self.shape[1])
+
+    def getRow(self, row: int) -> Matrix:
+        """Return a copy of one row, of shape ``(1, N)`` as in the book."""
+        return np.asarray(self)[[self._index("row", row, 0)]].view(Matrix)
+
+    def getCol(self, col: int) -> Matrix:
+        """Return a copy of one column, of shape ``(N, 1)`` as in the book."""
+        return np.asarray(self)[:, [self._index("column", col, 1)]].view(Matrix)
+
+    def get(self, row: int, col: int) -> float:
+        """Return one weight."""
+        return self.item(self._index("row", row, 0), self._index("column", col, 1))
+
+    def set(self, row: int, col: int, value: float) -> None:
+        """Replace one weight. Its mirror image stays as it is."""
+        self._write(row, col, value, overwrite=True)
+
+    def add(self, row: int, col: int, value: float) -> None:
+        """Add to one weight. Its mirror image stays as it is."""
+        self._write(row, col, value, overwrite=False)
+
+    def clear(self) -> None:
+        """Zero every weight, and drop the network's patterns."""
+        if self._network is None:
+            self._own_values().fill(0)
+        else:
+            self._network._clear_matrix(self._weights)
+
+    def _index(self, name: str, index: int, axis: int) -> int:
+        try:
+            index = operator.index(index)
+        except TypeError:
+            raise MatrixError(f"The {name} must be an integer, not {index!r}") from None
+        if not 0 <= index < self.shape[axis]:
+            raise MatrixError(f"The {name} {index} is out of range 0 to {self.shape[axis] - 1}")
+        return index
+
+    def _write(self, row: int, col: int, value: float, overwrite: bool) -> None:
+        entry = self._index("row", row, 0), self._index("column", col, 1)
+        value = real_number("A weight", value, MatrixError)
+
+        def result(old: float) -> float:
+            return value if overwrite else real_number("The sum", old + value, MatrixError)
+
+        if self._network is None:
+            self._own_values()[entry] = result(self.item(entry))
+        else:
+            self._network._edit_matrix(self._weights, entry, result, overwrite)
+
+    def _own_values(self) -> Floats:
+        if not self.flags.writeable:
+            raise MatrixError(
+                "This is a read-only slice or view with no tie to the network: "
+                "write through getMatrix() itself, or into a copy()"
+            )
+        return np.asarray(self)
+
+    def __getitem__(self, key: Any) -> Any:
+        part = np.asarray(self)[key]
+        if not isinstance(part, np.ndarray):
+            return part
+        # A view would follow later edits. A writable copy would swallow matrix[i][j] = x.
+        if self._network is not None and np.may_share_memory(part, self):
+            part = part.copy()
+            part.flags.writeable = False
+        return part.view(Matrix) if part.ndim == 2 else part
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        """Keep sums, comparisons and vectors from posing as matrices."""
+        if array.ndim == 2 and array.dtype == np.float64:
+            return array if isinstance(array, Matrix) else array.view(Matrix)
+        return np.asarray(array)[()] if array.ndim == 0 else np.asarray(array)

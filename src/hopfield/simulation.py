@@ -1,0 +1,224 @@
+"""A network's state evolving at a temperature, inside the caller's own loop."""
+
+import copy
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hopfield._checks import integer, option, within
+from hopfield._dynamics.chain import Chain
+from hopfield._dynamics.walker import DYNAMICS, UPDATES
+from hopfield._forms.form import signed_sums
+from hopfield._inputs import read_mask, read_states, read_vector
+from hopfield._types import Bools, Floats, Seed, Spins
+from hopfield.errors import HopfieldException, MatrixError
+from hopfield.network import HopfieldNetwork
+
+RECORDS = ("energy", "overlaps", "state")
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """What ``Simulation.run`` recorded, a row after every ``every``-th sweep; None if not asked.
+
+    Attributes
+    ----------
+    sweeps : int array, shape (rows,)
+        The simulation's sweep count at each row.
+    energy : float array, shape (rows,)
+    overlaps : float array, shape (rows, P)
+    state : bool array, shape (rows, N)
+    """
+
+    sweeps: Any
+    energy: Any = None
+    overlaps: Any = None
+    state: Any = None
+
+
+class Simulation:
+    """Stochastic dynamics on a network, one sweep at a time.
+
+    With ``h = net.fields(s) + field``, flipping a neuron costs ``dE = 2 s h``. At zero temperature
+    a neuron fires only if h is above zero. Each step uses the network's weights and bias as they
+    are then, so it may be trained or edited in between. A pickled simulation continues bit for bit.
+
+    Parameters
+    ----------
+    net : HopfieldNetwork
+    state : array-like, shape (N,)
+    temperature : float
+    dynamics : {"glauber", "metropolis"}
+        Flip with probability ``1 / (1 + exp(dE / T))``, or ``min(1, exp(-dE / T))``.
+    update : {"random", "sequential", "sync"}
+    field : float or array-like of shape (N,), optional
+        An external field.
+    clamp : boolean mask, shape (N,), optional
+        True neurons keep their value.
+    rng : seed or Generator, optional
+    """
+
+    def __init__(
+        self,
+        net: HopfieldNetwork,
+        state: ArrayLike,
+        *,
+        temperature: float = 0.0,
+        dynamics: str = "glauber",
+        update: str = "random",
+        field: ArrayLike | None = None,
+        clamp: ArrayLike | None = None,
+        rng: Seed = None,
+    ) -> None:
+        if not isinstance(net, HopfieldNetwork):
+            raise TypeError(f"net must be a HopfieldNetwork, not {type(net).__name__}")
+        self._net, self._size = net, net.size
+        self._dynamics = option("dynamics", dynamics, DYNAMICS)
+        self._update = option("update", update, UPDATES)
+        self._start_chain(rng)
+        self.state, self.temperature, self.field, self.clamp = state, temperature, field, clamp
+
+    def _start_chain(self, rng: Seed) -> None:
+        self._chain = Chain(self._size, self._update, self._dynamics, np.random.default_rng(rng))
+        # The generator's lock guards the state too: every sweep needs both.
+        self._lock = self._chain.rng.bit_generator.lock
+
+    def step(self) -> int:
+        """Run one sweep, and return the number of neurons that flipped."""
+        net, chain = self._net, self._chain
+        with self._lock:
+            chain.follow(net._memory.form, net._scale, net._bias, self._field, self._clamp)
+            return chain.step(self._temperature)
+
+    def run(
+        self,
+        sweeps: int,
+        *,
+        temperature: ArrayLike | None = None,
+        record: str | Iterable[str] = (),
+        every: int = 1,
+    ) -> Trace:
+        """Run a number of sweeps, on the weights that the network has now.
+
+        Parameters
+        ----------
+        sweeps : int
+        temperature : float or array-like of shape (sweeps,), optional
+            For this call only. One value a sweep is an annealing schedule.
+        record : any of "energy", "overlaps" and "state"
+        every : int
+            Record after every ``every``-th sweep of this call.
+        """
+        sweeps, every = integer("sweeps", sweeps, 0), integer("every", every, 1)
+        if temperature is None:
+            temperatures = np.array(self._temperature)
+        else:
+            temperatures = within("temperature", temperature, 0)
+        if temperatures.shape not in ((), (sweeps,)):
+            raise HopfieldException(
+                f"temperature must be one value or {sweeps}, one a sweep, "
+                f"not of shape {temperatures.shape}"
+            )
+        names = [record] if isinstance(record, str) else list(record or ())
+        names = [option("record", name, RECORDS) for name in names]
+
+        net, chain, memory = self._net, self._chain, self._net._memory
+        form = memory.symmetric_form() if "energy" in names else memory.form
+        rows = sweeps // every if names else 0
+        energy = np.empty(rows) if "energy" in names else None
+        overlaps = np.empty((rows, len(memory.patterns))) if "overlaps" in names else None
+        state = np.empty((rows, self._size), np.bool_) if "state" in names else None
+        with self._lock:
+            first = chain.sweeps + every
+            chain.follow(form, net._scale, net._bias, self._field, self._clamp, "energy" in names)
+            chain.run(sweeps, temperatures, every, memory.patterns, energy, overlaps, state)
+        return Trace(np.arange(first, first + rows * every, every), energy, overlaps, state)
+
+    @property
+    def net(self) -> HopfieldNetwork:
+        """The network."""
+        return self._net
+
+    @property
+    def state(self) -> Bools:
+        """A copy of the current state. Assign a pattern to replace it."""
+        return self.spins > 0
+
+    @state.setter
+    def state(self, value: ArrayLike) -> None:
+        states = read_states(value, self._size, MatrixError, "simulate")
+        if states.ndim != 1:
+            raise MatrixError(f"A simulation has one state, not a batch of shape {states.shape}")
+        with self._lock:
+            self._chain.set_state(states)
+
+    @property
+    def spins(self) -> Spins:
+        """A copy of the current state, as int8 -1 and +1."""
+        with self._lock:
+            return self._chain.spin_array.copy()
+
+    @property
+    def temperature(self) -> float:
+        """T, in the units of the fields."""
+        return self._temperature
+
+    @temperature.setter
+    def temperature(self, value: float) -> None:
+        if type(value) is not float or not value >= 0:
+            array = within("temperature", value, 0)
+            if array.ndim:
+                raise HopfieldException("temperature must be one number: give a schedule to run()")
+            value = float(array)
+        self._temperature = value
+
+    @property
+    def field(self) -> Floats | None:
+        """The external field, a read-only ``(N,)``, or None. Set a number, a vector or None."""
+        return None if self._field is None else self._field.view()
+
+    @field.setter
+    def field(self, value: ArrayLike | None) -> None:
+        self._field = read_vector("field", value, self._size)
+
+    @property
+    def clamp(self) -> Bools | None:
+        """The read-only mask of neurons that keep their value, or None."""
+        return None if self._clamp is None else self._clamp.view()
+
+    @clamp.setter
+    def clamp(self, value: ArrayLike | None) -> None:
+        self._clamp = read_mask(value, (self._size,))
+
+    @property
+    def sweeps(self) -> int:
+        """The number of sweeps run so far."""
+        return self._chain.sweeps
+
+    @property
+    def energy(self) -> float:
+        """The state's energy, external field included."""
+        spins, field = self.spins, self._field
+        return float(self._net.energy(spins) - (0 if field is None else signed_sums(field, spins)))
+
+    @property
+    def overlaps(self) -> Floats:
+        """The state's overlap with each trained pattern."""
+        return self._net.overlaps(self.spins)
+
+    def __getstate__(self) -> dict[str, Any]:
+        with self._lock:
+            spins, sweeps = self._chain.spin_array.copy(), self._chain.sweeps
+            rng = copy.deepcopy(self._chain.rng)
+        attributes = {k: v for k, v in vars(self).items() if k not in ("_chain", "_lock")}
+        return {**attributes, "_chain": (spins, sweeps, rng)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        spins, sweeps, rng = state["_chain"]
+        self._start_chain(rng)
+        self._chain.sweeps = sweeps
+        self.state, self.field, self.clamp = spins, self._field, self._clamp
