@@ -1,0 +1,32 @@
+"""Fast, exact Hopfield associative memory."""
+
+from hopfield import experiments, plot
+from hopfield._threads import get_num_threads, set_num_threads
+from hopfield.config import __version__, show_config
+from hopfield.errors import HopfieldException, MatrixError, NeuralNetworkError
+from hopfield.matrix import Matrix
+from hopfield.network import HopfieldNetwork
+from hopfield.patterns import corrupt, random_patterns, to_bipolar, to_bool
+from hopfield.recall import Recall
+from hopfield.simulation import Simulation, Trace
+
+__all__ = [
+    "HopfieldException",
+    "HopfieldNetwork",
+    "Matrix",
+    "MatrixError",
+    "NeuralNetworkError",
+    "Recall",
+    "Simulation",
+    "Trace",
+    "__version__",
+    "corrupt",
+    "experiments",
+    "get_num_threads",
+    "plot",
+    "random_patterns",
+    "set_num_threads",
+    "show_config",
+    "to_bipolar",
+    "to_bool",
+]

@@ -1,0 +1,160 @@
+"""Retrieval experiments: capacity curves, basins of attraction and phase diagrams."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Generator
+from concurrent.futures import Executor, as_completed
+from contextlib import closing
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hopfield._checks import integer, optional_module, within
+from hopfield._types import Floats, Seed
+from hopfield.errors import HopfieldException
+from hopfield.network import HopfieldNetwork
+from hopfield.patterns import corrupt, random_patterns
+from hopfield.simulation import Simulation
+
+__all__ = ["retrieval"]
+
+ROW = np.dtype(
+    [
+        ("load", np.float64),
+        ("noise", np.float64),
+        ("temperature", np.float64),
+        ("network", np.int64),
+        ("overlap", np.float64),
+        ("sweeps", np.int64),
+    ]
+)
+
+
+def retrieval(
+    size: int,
+    loads: ArrayLike,
+    *,
+    noise: ArrayLike = 0.0,
+    temperature: ArrayLike = 0.0,
+    rule: str = "hebb",
+    networks: int = 10,
+    cues: int = 20,
+    max_sweeps: int = 100,
+    rng: Seed = None,
+    executor: Executor | None = None,
+    progress: bool = False,
+) -> NDArray[np.void]:
+    """Train networks on random patterns, cue them with damaged copies, and see where they end.
+
+    At zero temperature a cue gets sequential updates until nothing changes. Above it, it gets
+    ``max_sweeps`` Glauber sweeps in random order.
+
+    Parameters
+    ----------
+    size : int
+        N.
+    loads, noise, temperature : float or sequence of floats
+        P/N, the fraction of a cue that is flipped, and T. Every combination is run.
+    rule : str
+    networks : int
+        Independent networks for each load. Each serves all noises and temperatures.
+    cues : int
+        For each network and combination, made from its first patterns, in rotation if too few.
+    max_sweeps : int
+    rng : seed or Generator, optional
+    executor : concurrent.futures.Executor, optional
+        Runs one network a task. The rows do not depend on it.
+    progress : bool
+        Show a tqdm bar.
+
+    Returns
+    -------
+    structured array
+        A row a cue, ordered by ``load``, ``noise``, ``temperature`` and ``network``, with the
+        final ``overlap`` with the cue's own pattern and the ``sweeps`` run.
+    """
+    size = HopfieldNetwork(size, rule=rule).size
+    loads = _axis("loads", loads, np.finfo(float).max)
+    noise, temperature = _axis("noise", noise, 1), _axis("temperature", temperature, np.inf)
+    networks, cues = integer("networks", networks, 1), integer("cues", cues, 1)
+    max_sweeps = integer("max_sweeps", max_sweeps, 1)
+    if round(loads.min() * size) < 1:
+        raise HopfieldException(f"A load of {loads.min()} is no pattern at all on {size} neurons")
+    bar = optional_module("tqdm.auto", "progress").tqdm if progress else None
+
+    cells = list(np.ndindex(len(loads), networks))
+    seeds = np.random.SeedSequence(np.random.default_rng(rng).integers(2**63, size=2).tolist())
+    tasks = [
+        partial(_one_network, size, loads[i], noise, temperature, rule, cues, max_sweeps, seed)
+        for (i, _), seed in zip(cells, seeds.spawn(len(cells)), strict=True)
+    ]
+    table = np.empty((len(loads), len(noise), len(temperature), networks, cues), ROW)
+    with closing(_results(tasks, executor)) as results:
+        for index, rows in bar(results, total=len(tasks), unit="network") if bar else results:
+            i, network = cells[index]
+            rows["network"] = network
+            table[i, :, :, network] = rows
+    return table.ravel()
+
+
+def _axis(name: str, values: ArrayLike, highest: float) -> Floats:
+    array = np.atleast_1d(within(name, values, 0, highest))
+    if array.ndim != 1 or not array.size:
+        raise HopfieldException(f"{name} must be one value or a flat, non-empty sequence")
+    return array
+
+
+def _results(
+    tasks: list[Callable[[], Any]], executor: Executor | None
+) -> Generator[tuple[int, Any], None, None]:
+    """Each task's index and result, as they finish."""
+    if executor is None:
+        yield from enumerate(task() for task in tasks)
+        return
+    futures = {}
+    try:
+        for index, task in enumerate(tasks):
+            futures[executor.submit(task)] = index
+        for future in as_completed(futures):
+            yield futures[future], future.result()
+    finally:
+        for future in futures:
+            future.cancel()
+
+
+def _one_network(
+    size: int,
+    load: float,
+    noises: Floats,
+    temperatures: Floats,
+    rule: str,
+    cues: int,
+    max_sweeps: int,
+    seed: np.random.SeedSequence,
+) -> NDArray[np.void]:
+    rng = np.random.default_rng(seed)
+    net = HopfieldNetwork(size, rule=rule)
+    patterns = random_patterns(round(load * size), size, rng=rng)
+    net.train(patterns)
+    targets = patterns[np.arange(cues) % len(patterns)]
+
+    rows = np.zeros((len(noises), len(temperatures), cues), ROW)
+    for (i, noise), (j, temperature) in itertools.product(
+        enumerate(noises), enumerate(temperatures)
+    ):
+        states, cell = corrupt(targets, noise, rng=rng), rows[i, j]
+        if temperature == 0:
+            states, cell["sweeps"], _, _ = net.recall(states, max_sweeps=max_sweeps)
+        else:
+            sim = Simulation(net, states[0], temperature=temperature, rng=rng)
+            for state in states:
+                sim.state = state
+                sim.run(max_sweeps)
+                state[:] = sim.state
+            cell["sweeps"] = max_sweeps
+        cell["load"], cell["noise"], cell["temperature"] = load, noise, temperature
+        cell["overlap"] = (size - 2 * np.count_nonzero(states != targets, axis=1)) / size
+    return rows

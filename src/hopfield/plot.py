@@ -1,0 +1,141 @@
+"""Pictures of patterns, traces and retrieval tables. Needs the ``plot`` extra (matplotlib).
+
+Each function draws on ``ax``, or on a new figure's, and returns the axes.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hopfield._checks import option, optional_module
+from hopfield.errors import HopfieldException
+from hopfield.patterns import to_bool
+from hopfield.simulation import Trace
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+__all__ = ["curves", "patterns", "phase_map", "trace"]
+
+AXES = {"load": "load P/N", "noise": "fraction flipped", "temperature": "temperature"}
+
+
+def patterns(
+    patterns: ArrayLike, shape: tuple[int, int] | None = None, *, ax: Axes | None = None
+) -> Axes:
+    """Draw patterns side by side, True in black. ``shape`` is one picture's; square by default."""
+    rows = np.atleast_2d(to_bool(patterns))
+    count, size = rows.shape
+    height, width = shape or (math.isqrt(size),) * 2
+    if height * width != size or not count:
+        raise HopfieldException(
+            f"Can't draw {count} patterns of size {size} as {height} x {width} pictures: "
+            "pass one or more, and shape=(height, width)"
+        )
+    gap = max(1, width // 8)
+    strip = np.full((height, count, width + gap), np.nan)
+    strip[:, :, :width] = rows.reshape(count, height, width).swapaxes(0, 1)
+    ax = _axes(ax)
+    # From -0.1, so that False is a light grey that stands out from the gaps.
+    image = strip.reshape(height, -1)[:, :-gap]
+    ax.imshow(image, cmap="Greys", vmin=-0.1, vmax=1, interpolation="nearest")
+    ax.set(xticks=[], yticks=[], frame_on=False)
+    return ax
+
+
+def trace(trace: Trace, what: str | None = None, *, ax: Axes | None = None) -> Axes:
+    """Draw ``"overlaps"``, ``"energy"`` or ``"state"`` against time; by default the first held."""
+    held = [name for name in ("overlaps", "energy", "state") if getattr(trace, name) is not None]
+    if not held:
+        raise HopfieldException("The trace is empty: pass record= to Simulation.run")
+    what = held[0] if what is None else option("recorded quantity", what, held)
+    ax = _axes(ax)
+    if what == "state":
+        neurons = np.arange(trace.state.shape[1])
+        ax.pcolormesh(trace.sweeps, neurons, trace.state.T, cmap="Greys", vmin=0, vmax=1)
+    else:
+        ax.plot(trace.sweeps, getattr(trace, what))
+    ax.set(xlabel="sweep", ylabel={"state": "neuron", "overlaps": "overlap"}.get(what, what))
+    return ax
+
+
+def curves(
+    table: Any,
+    x: str | None = None,
+    *,
+    above: float | None = None,
+    ax: Axes | None = None,
+    **style: Any,
+) -> Axes:
+    """Draw a retrieval table's mean overlap, or the share of cues that end ``above`` a value.
+
+    ``x`` is ``"load"``, ``"noise"`` or ``"temperature"``; by default the first that varies. Each
+    combination of the others gets a curve. Error bars are standard errors over the networks, since
+    one network's cues are not independent. ``style`` goes to ``Axes.errorbar``.
+    """
+    columns, scores, label = _scores(table, above)
+    varying = [name for name in AXES if np.ptp(columns[name])]
+    x = (varying or ["load"])[0] if x is None else option("x", x, AXES)
+    others = [name for name in varying if name != x]
+    ax = _axes(ax)
+    for values, curve in _groups(columns, others, np.arange(len(scores))):
+        points = []
+        for (position,), point in _groups(columns, [x], curve):
+            means = [scores[rows].mean() for _, rows in _groups(columns, ["network"], point)]
+            error = np.std(means, ddof=1) / math.sqrt(len(means)) if len(means) > 1 else 0
+            points.append((position, np.mean(means), error))
+        name = ", ".join(f"{name} {value:g}" for name, value in zip(others, values, strict=True))
+        defaults = {"marker": "o", "markersize": 3, "capsize": 2, "label": name or None}
+        ax.errorbar(*np.transpose(points), **{**defaults, **style})
+    ax.set(xlabel=AXES[x], ylabel=label)
+    if others:
+        ax.legend()
+    return ax
+
+
+def phase_map(table: Any, *, above: float | None = None, ax: Axes | None = None) -> Axes:
+    """Draw a retrieval table's mean overlap (or share ``above``) over load and temperature."""
+    columns, scores, label = _scores(table, above)
+    if np.ptp(columns["noise"]):
+        raise HopfieldException("The table has several noises: select the rows of one")
+    loads, temperatures = np.unique(columns["load"]), np.unique(columns["temperature"])
+    grid = np.full((len(temperatures), len(loads)), np.nan)
+    for (load, heat), rows in _groups(columns, ["load", "temperature"], np.arange(len(scores))):
+        grid[temperatures == heat, loads == load] = scores[rows].mean()
+    ax = _axes(ax)
+    mesh = ax.pcolormesh(loads, temperatures, grid, shading="nearest", vmin=0, vmax=1)
+    ax.figure.colorbar(mesh, ax=ax, label=label)
+    ax.set(xlabel=AXES["load"], ylabel=AXES["temperature"])
+    return ax
+
+
+def _axes(ax: Axes | None) -> Axes:
+    return optional_module("matplotlib.pyplot", "plot").subplots()[1] if ax is None else ax
+
+
+def _scores(table: Any, above: float | None) -> tuple[dict[str, NDArray[Any]], NDArray[Any], str]:
+    """From a structured array or a DataFrame: its columns, each row's score, and their name."""
+    columns = {name: np.asarray(table[name]) for name in (*AXES, "network", "overlap")}
+    if not len(columns["overlap"]):
+        raise HopfieldException("The table has no rows")
+    if above is None:
+        return columns, columns["overlap"], "mean final overlap"
+    return columns, columns["overlap"] > above, f"share of cues with overlap above {above:g}"
+
+
+def _groups(
+    columns: dict[str, NDArray[Any]], names: list[str], rows: NDArray[np.intp]
+) -> list[tuple[tuple[float, ...], NDArray[np.intp]]]:
+    """Split ``rows`` by the named columns' values, in ascending order."""
+    if not names:
+        return [((), rows)]
+    first = columns[names[0]][rows]
+    return [
+        ((value, *rest), part)
+        for value in np.unique(first)
+        for rest, part in _groups(columns, names[1:], rows[first == value])
+    ]

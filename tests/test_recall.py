@@ -1,0 +1,106 @@
+import numpy as np
+import pytest
+import reference
+from helpers import KINDS, bits, network, trained, weights
+from numpy.testing import assert_array_equal
+
+from hopfield import (
+    HopfieldException,
+    HopfieldNetwork,
+    NeuralNetworkError,
+    corrupt,
+    random_patterns,
+)
+
+
+def test_known_answers():
+    net, cue = trained(bits("0101")), bits("0001")
+    result = net.recall(cue)
+    assert_array_equal(result.state, bits("0101"), strict=True)
+    assert result[1:] == (2, True, "fixed")
+    assert_array_equal(cue, bits("0001"))
+    assert net.recall(bits("0000"), update="sync")[1:] == (2, False, "cycle")
+    assert_array_equal(net.overlaps(net.recall(bits("0000")).state), [-1])
+
+
+def test_a_stored_sequence_replays(rng):
+    patterns = random_patterns(10, 400, rng=rng)
+    x = reference.spins(patterns)
+    net = HopfieldNetwork.from_weights(x.T @ np.roll(x, -1, 0))
+    assert_array_equal(net.present(patterns), np.roll(patterns, -1, 0))
+    result = net.recall(patterns[0], update="sync", max_sweeps=23)
+    assert result[1:] == (23, False, "limit")
+    assert_array_equal(result.state, patterns[3])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("update", ["sequential", "sync"])
+def test_recall_equals_a_literal_loop(kind, update, isa, threads, rng):
+    for size, extras in [(21, False), (70, True), (290, False)]:
+        net, cues = network(kind, size, size // 4, rng), random_patterns(3, size, rng=rng)
+        net.bias = rng.normal(0, 0.1, size) * extras
+        clamp = (rng.random(cues.shape) < 0.2) & extras
+        result = net.recall(cues, update=update, clamp=clamp if extras else None, max_sweeps=12)
+        for b, cue in enumerate(cues):
+            state, sweeps, status = reference.recall(
+                weights(net), cue, update, net.bias, net.scale, clamp[b], 12
+            )
+            assert_array_equal(result.state[b], state)
+            assert (result.sweeps[b], result.status[b]) == (sweeps, status)
+            assert result.converged[b] == (status == "fixed")
+
+
+@pytest.mark.parametrize("size", [60, 2500])
+def test_random_order_depends_on_the_seed_alone(size, threads, rng):
+    patterns, cues = random_patterns(size // 5, size, rng=rng), random_patterns(4, size, rng=rng)
+    net = trained(patterns)
+    result = net.recall(cues, update="random", rng=7, max_sweeps=1000)
+    assert result.converged.all()
+    assert_array_equal(net.present(result.state), result.state)
+    alone = trained(patterns, storage="dense").recall(
+        cues[2], update="random", rng=7, max_sweeps=1000
+    )
+    assert_array_equal(alone.state, result.state[2])
+    assert (net.recall(cues, update="random", rng=8).state != result.state).any()
+
+
+def test_one_mask_serves_a_batch(rng):
+    net = network("hebb", 100, 3, rng)
+    cues, mask = corrupt(net.patterns, 0.2, rng=rng), np.arange(100) < 30
+    assert_array_equal(net.recall(cues, clamp=mask).state, np.where(mask, cues, net.patterns))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"clamp": [True] * 3}, {"clamp": np.ones((2, 4))}, {"clamp": [0, 1, 2, 3]}, {"max_sweeps": 0}],
+)
+def test_refusals(options):
+    with pytest.raises(HopfieldException, match=next(iter(options))):
+        HopfieldNetwork(4).recall(bits("0101"), **options)
+
+
+def test_stable():
+    patterns = bits("11111111", "11111110", "11111101")
+    assert trained(patterns).stable().tolist() == [True, False, False]
+    assert trained(patterns, rule="projection").stable().all()
+    assert HopfieldNetwork(8).stable().shape == (0,)
+
+
+def test_forget_takes_the_latest_training_or_nothing():
+    net = trained(bits("0101", "1100", "0101", "1111"))
+    net.forget(bits("0101"))
+    assert_array_equal(net.patterns, bits("0101", "1100", "1111"))
+    with pytest.raises(NeuralNetworkError, match="never trained"):
+        net.forget(bits("1100", "1010"))
+    assert net.n_patterns == 3
+
+
+def test_forget_leaves_a_weight_that_was_set_since():
+    net = trained(bits("0101"))
+    net.getMatrix().set(0, 1, 5)
+    net.getMatrix().add(0, 2, 5)
+    net.train(bits("1100"))
+    net.forget(bits("0101"))
+    assert_array_equal(net.getMatrix()[0], [0, 6, 4, -1])
+    net.forget(bits("1100"))
+    assert_array_equal(net.getMatrix()[0], [0, 5, 5, 0])
