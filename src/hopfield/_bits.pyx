@@ -246,9 +246,9 @@ cdef cnp.ndarray transposed(Patterns patterns, bint side_by_side):
     cdef Py_ssize_t size = patterns.rows.size
     cdef cnp.ndarray out = np.empty(
         64 * ceil_div(size, 64) * ceil_div(patterns.rows.count, 64) + LINE_WORDS, np.uint64)
-    cdef uint64_t* words = <uint64_t*>line_aligned(data(out))
 
     def task(Py_ssize_t first, Py_ssize_t last):
+        cdef uint64_t* words = <uint64_t*>line_aligned(data(out))
         with nogil:
             kernels.transpose(&patterns.rows, first, last, words, side_by_side)
 

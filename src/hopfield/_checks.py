@@ -26,7 +26,7 @@ def option(name: str, value: object, valid: Collection[str]) -> str:
 
 
 def integer(name: str, value: SupportsIndex, low: int, high: int = 2**63 - 1) -> int:
-    if isinstance(value, bool | np.bool_) or not hasattr(value, "__index__"):
+    if type(value) in (bool, np.bool_) or not hasattr(value, "__index__"):
         raise TypeError(f"{name} must be an integer, not {type(value).__name__}")
     number = operator.index(value)
     if number < low:

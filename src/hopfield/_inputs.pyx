@@ -2,8 +2,7 @@
 
 cimport numpy as cnp
 from cpython.sequence cimport PySequence_Fast_ITEMS
-from libc.math cimport isfinite
-from libc.stdint cimport int8_t
+from libc.stdint cimport int8_t, uint64_t
 
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport SAW_MINUS, SAW_OTHER, SAW_ZERO
@@ -183,21 +182,23 @@ def read_vector(str name, value, Py_ssize_t size):
     """A read-only float64 copy of one finite number or one a neuron; None stays None."""
     if value is None:
         return None
-    cdef cnp.ndarray vector
-    if (cnp.PyArray_CheckExact(value) and cnp.PyArray_TYPE(value) == cnp.NPY_DOUBLE
+    if not (cnp.PyArray_CheckExact(value) and cnp.PyArray_TYPE(value) == cnp.NPY_DOUBLE
             and cnp.PyArray_NDIM(value) == 1 and cnp.PyArray_DIM(value, 0) == size
-            and cnp.PyArray_ISNOTSWAPPED(value)):
-        vector = cnp.PyArray_NewCopy(value, cnp.NPY_CORDER)
-    else:
-        array = real_array(name, value)
-        if array.shape not in ((), (size,)):
+            and cnp.PyArray_ISCARRAY_RO(value)):
+        value = real_array(name, value)
+        if value.shape not in ((), (size,)):
             raise HopfieldException(
-                f"{name} must be one number or have shape ({size},), not {array.shape}")
-        vector = np.full(size, array, np.float64)
-    cdef const double* values = <double*>cnp.PyArray_DATA(vector)
+                f"{name} must be one number or have shape ({size},), not {value.shape}")
+        value = np.full(size, value, np.float64)
+    cdef cnp.ndarray vector = cnp.PyArray_EMPTY(1, cnp.PyArray_DIMS(value), cnp.NPY_DOUBLE, 0)
+    cdef const uint64_t* source = <uint64_t*>cnp.PyArray_DATA(value)
+    cdef uint64_t* target = <uint64_t*>cnp.PyArray_DATA(vector)
+    cdef uint64_t carries = 0
     cdef Py_ssize_t j
-    for j in range(size):
-        if not isfinite(values[j]):
-            raise HopfieldException(f"{name} must be finite, not {values[j]}")
+    for j in range(size):  # only the exponent of NaN or infinity carries into the top bit
+        target[j] = source[j]
+        carries |= (source[j] & 0x7FF0000000000000ULL) + (1ULL << 52)
+    if carries >> 63:
+        raise HopfieldException(f"{name} must be finite, not {vector[~np.isfinite(vector)][0]}")
     cnp.PyArray_CLEARFLAGS(vector, cnp.NPY_ARRAY_WRITEABLE)
     return vector

@@ -46,15 +46,20 @@ def set_num_threads(n: int) -> None:
     _pool = _new_pool()  # the old pool's threads end once it is collected
 
 
-def split(task: Callable[[int, int], object], total: int, cost: float, unit: int = 1) -> None:
+def split(
+    task: Callable[[int, int], object], total: int, cost: float, unit: int = 1, uneven: bool = False
+) -> None:
     """Call ``task(start, stop)`` on pieces that cover ``range(total)``, cut at multiples of unit.
 
-    After an error or Ctrl-C other threads may still be finishing a piece, so a task must write
-    only to memory that the caller then throws away.
+    ``uneven`` work gets more pieces, so that the threads finish together.
+
+    After an error or Ctrl-C other threads may still be finishing a piece, so a task must hold
+    references to its arrays, and write only to ones that the caller then throws away.
     """
     units = -(-total // unit)
     threads = max(1, min(_count, int(cost / WORTH_A_THREAD), units))
-    count = min(units, threads * (1 + int(cost / threads / PIECE)))
+    piece_cost = WORTH_A_THREAD * 3 if uneven else PIECE
+    count = min(units, threads * (1 + int(cost / threads / piece_cost)))
     if count <= 1:
         task(0, total)
         return

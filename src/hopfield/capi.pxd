@@ -12,7 +12,7 @@ cdef extern from *:
     ctypedef struct Handle "hopfield_handle"
 
 
-# `dynamics`, `update` and `rng` are as for Simulation. Give each handle a generator of its own.
+# `dynamics`, `update` and `rng` are as for Simulation.
 cdef Handle* open(object network, str dynamics, str update, object rng) except NULL
 cdef void close(Handle* handle) noexcept
 

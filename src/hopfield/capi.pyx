@@ -11,10 +11,8 @@ from hopfield._dynamics.walker cimport Walker
 from hopfield._forms.form cimport data
 from hopfield._kernels.table cimport Step
 
-import numpy as np
-
 from hopfield._checks import option
-from hopfield._dynamics.walker import DYNAMICS, UPDATES
+from hopfield._dynamics.walker import DYNAMICS, UPDATES, draw_seed
 from hopfield._forms.form import levels_for
 from hopfield.errors import HopfieldException
 
@@ -73,7 +71,7 @@ cdef int check_spins(const int8_t* spins, Py_ssize_t size) except -1 nogil:
 cdef Handle* open(object network, str dynamics, str update, object rng) except NULL:
     cdef Session session = Session(
         network.size, option("update", update, UPDATES), option("dynamics", dynamics, DYNAMICS),
-        np.random.default_rng(rng))
+        draw_seed(rng))
     bias = network._bias
     levels = None if bias is None else levels_for(bias, network.scale)
     session.owned = [bias, levels]

@@ -15,7 +15,7 @@ from hopfield._arrays import copy_matrix
 from hopfield._bits import Patterns
 from hopfield._checks import integer, network_size, option, positive_number, real_array
 from hopfield._dynamics.settle import STATUSES, settle
-from hopfield._dynamics.walker import UPDATES
+from hopfield._dynamics.walker import UPDATES, draw_seed
 from hopfield._forms.dense import Dense
 from hopfield._forms.form import levels_for, signed_sums
 from hopfield._inputs import read_mask, read_states, read_vector
@@ -250,7 +250,7 @@ class HopfieldNetwork(Guarded):
         states = read_states(cues, self._size, MatrixError, "recall")
         update, mask = option("update", update, UPDATES), read_mask(clamp, states.shape)
         limit = integer("max_sweeps", max_sweeps, 1)
-        seed = int(np.random.default_rng(rng).integers(2**63)) if update == "random" else None
+        seed = draw_seed(rng) if update == "random" else None
         state, sweeps, codes = self._read(
             lambda memory: settle(
                 memory.form, states, self._bias, self._scale, update, mask, limit, seed

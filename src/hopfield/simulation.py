@@ -1,6 +1,5 @@
 """A network's state evolving at a temperature, inside the caller's own loop."""
 
-import copy
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from hopfield._checks import integer, option, within
 from hopfield._dynamics.chain import Chain
-from hopfield._dynamics.walker import DYNAMICS, UPDATES
+from hopfield._dynamics.walker import DYNAMICS, UPDATES, draw_seed
 from hopfield._forms.form import signed_sums
 from hopfield._inputs import read_mask, read_states, read_vector
 from hopfield._types import Bools, Floats, Seed, Spins
@@ -59,6 +58,7 @@ class Simulation:
     clamp : boolean mask, shape (N,), optional
         True neurons keep their value.
     rng : seed or Generator, optional
+        Drawn from once, to seed the simulation's own generator.
     """
 
     def __init__(
@@ -76,22 +76,14 @@ class Simulation:
         if not isinstance(net, HopfieldNetwork):
             raise TypeError(f"net must be a HopfieldNetwork, not {type(net).__name__}")
         self._net, self._size = net, net.size
-        self._dynamics = option("dynamics", dynamics, DYNAMICS)
-        self._update = option("update", update, UPDATES)
-        self._start_chain(rng)
+        self._method = option("update", update, UPDATES), option("dynamics", dynamics, DYNAMICS)
+        self._chain = Chain(self._size, *self._method, draw_seed(rng))
         self.state, self.temperature, self.field, self.clamp = state, temperature, field, clamp
-
-    def _start_chain(self, rng: Seed) -> None:
-        self._chain = Chain(self._size, self._update, self._dynamics, np.random.default_rng(rng))
-        # The generator's lock guards the state too: every sweep needs both.
-        self._lock = self._chain.rng.bit_generator.lock
 
     def step(self) -> int:
         """Run one sweep, and return the number of neurons that flipped."""
-        net, chain = self._net, self._chain
-        with self._lock:
-            chain.follow(net._memory.form, net._scale, net._bias, self._field, self._clamp)
-            return chain.step(self._temperature)
+        net = self._net
+        return self._chain.step(net._memory.form, net._scale, net._bias)
 
     def run(
         self,
@@ -114,7 +106,7 @@ class Simulation:
         """
         sweeps, every = integer("sweeps", sweeps, 0), integer("every", every, 1)
         if temperature is None:
-            temperatures = np.array(self._temperature)
+            temperatures = np.array(self._chain.temperature)
         else:
             temperatures = within("temperature", temperature, 0)
         if temperatures.shape not in ((), (sweeps,)):
@@ -125,17 +117,15 @@ class Simulation:
         names = [record] if isinstance(record, str) else list(record or ())
         names = [option("record", name, RECORDS) for name in names]
 
-        net, chain, memory = self._net, self._chain, self._net._memory
+        net, memory = self._net, self._net._memory
         form = memory.symmetric_form() if "energy" in names else memory.form
         rows = sweeps // every if names else 0
         energy = np.empty(rows) if "energy" in names else None
         overlaps = np.empty((rows, len(memory.patterns))) if "overlaps" in names else None
         state = np.empty((rows, self._size), np.bool_) if "state" in names else None
-        with self._lock:
-            first = chain.sweeps + every
-            chain.follow(form, net._scale, net._bias, self._field, self._clamp, "energy" in names)
-            chain.run(sweeps, temperatures, every, memory.patterns, energy, overlaps, state)
-        return Trace(np.arange(first, first + rows * every, every), energy, overlaps, state)
+        couplings = form, net._scale, net._bias, memory.patterns
+        end = self._chain.run(*couplings, sweeps, temperatures, every, energy, overlaps, state)
+        return Trace(end - sweeps + every * np.arange(1, rows + 1), energy, overlaps, state)
 
     @property
     def net(self) -> HopfieldNetwork:
@@ -152,19 +142,17 @@ class Simulation:
         states = read_states(value, self._size, MatrixError, "simulate")
         if states.ndim != 1:
             raise MatrixError(f"A simulation has one state, not a batch of shape {states.shape}")
-        with self._lock:
-            self._chain.set_state(states)
+        self._chain.set_state(states)
 
     @property
     def spins(self) -> Spins:
         """A copy of the current state, as int8 -1 and +1."""
-        with self._lock:
-            return self._chain.spin_array.copy()
+        return self._chain.get_spins()
 
     @property
     def temperature(self) -> float:
         """T, in the units of the fields."""
-        return self._temperature
+        return self._chain.temperature
 
     @temperature.setter
     def temperature(self, value: float) -> None:
@@ -173,25 +161,25 @@ class Simulation:
             if array.ndim:
                 raise HopfieldException("temperature must be one number: give a schedule to run()")
             value = float(array)
-        self._temperature = value
+        self._chain.temperature = value
 
     @property
     def field(self) -> Floats | None:
         """The external field, a read-only ``(N,)``, or None. Set a number, a vector or None."""
-        return None if self._field is None else self._field.view()
+        return None if self._chain.field is None else self._chain.field.view()
 
     @field.setter
     def field(self, value: ArrayLike | None) -> None:
-        self._field = read_vector("field", value, self._size)
+        self._chain.field = read_vector("field", value, self._size)
 
     @property
     def clamp(self) -> Bools | None:
         """The read-only mask of neurons that keep their value, or None."""
-        return None if self._clamp is None else self._clamp.view()
+        return None if self._chain.mask is None else self._chain.mask.view()
 
     @clamp.setter
     def clamp(self, value: ArrayLike | None) -> None:
-        self._clamp = read_mask(value, (self._size,))
+        self._chain.mask = read_mask(value, (self._size,))
 
     @property
     def sweeps(self) -> int:
@@ -201,7 +189,7 @@ class Simulation:
     @property
     def energy(self) -> float:
         """The state's energy, external field included."""
-        spins, field = self.spins, self._field
+        spins, field = self.spins, self._chain.field
         return float(self._net.energy(spins) - (0 if field is None else signed_sums(field, spins)))
 
     @property
@@ -210,15 +198,12 @@ class Simulation:
         return self._net.overlaps(self.spins)
 
     def __getstate__(self) -> dict[str, Any]:
-        with self._lock:
-            spins, sweeps = self._chain.spin_array.copy(), self._chain.sweeps
-            rng = copy.deepcopy(self._chain.rng)
-        attributes = {k: v for k, v in vars(self).items() if k not in ("_chain", "_lock")}
-        return {**attributes, "_chain": (spins, sweeps, rng)}
+        chain = self._chain
+        settings = chain.temperature, chain.field, chain.mask
+        return {**vars(self), "_chain": (chain.snapshot(), settings)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        spins, sweeps, rng = state["_chain"]
-        self._start_chain(rng)
-        self._chain.sweeps = sweeps
-        self.state, self.field, self.clamp = spins, self._field, self._clamp
+        self._chain = Chain(self._size, *self._method, 0)
+        snapshot, (self.temperature, self.field, self.clamp) = state["_chain"]
+        self._chain.restore(snapshot)

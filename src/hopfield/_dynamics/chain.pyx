@@ -9,6 +9,8 @@ from hopfield._bits cimport Patterns
 from hopfield._dynamics.walker cimport FINISHED, SLICE, Walker
 from hopfield._forms.form cimport BRIEF, Form, check, data
 
+import threading
+
 cnp.import_array()
 
 cdef struct Run:
@@ -22,47 +24,85 @@ cdef struct Run:
 
 @cython.final
 cdef class Chain(Walker):
-    cdef public int64_t sweeps
-    cdef cnp.ndarray bias, field, mask
+    cdef readonly int64_t sweeps
+    cdef public double temperature
+    cdef public cnp.ndarray field, mask  # replaced, never changed in place
+    cdef cnp.ndarray used_bias, used_field, used_mask
+    cdef object lock, sweep_start
+    cdef bint running  # some thread is sweeping without the GIL
+
+    def __cinit__(self):
+        self.lock = threading.RLock()
 
     def set_state(self, cnp.ndarray states):
-        self.load(<int8_t*>data(states))
+        with self.lock:
+            self.load(<int8_t*>data(states))
 
-    def follow(self, Form form, double scale, cnp.ndarray bias, cnp.ndarray field,
-               cnp.ndarray clamp, bint precise=False):
-        """Take up whichever of these is new. None of them changes in place.
+    def snapshot(self):
+        """The spins, the sweep count and the generator's state, as they were between two sweeps."""
+        with self.lock:
+            if self.position:  # only a signal handler can get here in mid-sweep
+                return self.sweep_start
+            return self.spin_array.copy(), self.sweeps, self.generator.state
 
-        `precise` sums afresh and in float64, for recording the energy.
-        """
+    def restore(self, snapshot):
+        spins, self.sweeps, self.generator.state = snapshot
+        self.set_state(spins)
+
+    def get_spins(self):
+        with self.lock:
+            return (self.sweep_start[0] if self.position else self.spin_array).copy()
+
+    def step(self, Form form, double scale, cnp.ndarray bias):
+        cdef double temperature = self.temperature
+        cdef Run run = Run(0, 1, 1, &temperature, False, NULL, NULL, NULL)
+        if form is self.form and not self.running and self.worst_sweep() < BRIEF:
+            self.follow(form, scale, bias, False)  # the GIL is lock enough
+            self.spent = 0
+            check(self.advance(&run, None, False))
+            return self.flips
+        return self.drive(&run, form, scale, bias, None)[1]
+
+    def run(self, Form form, double scale, cnp.ndarray bias, Patterns patterns, int64_t sweeps,
+            cnp.ndarray temperatures, int64_t every, cnp.ndarray energy, cnp.ndarray overlaps,
+            cnp.ndarray state):
+        """Fill whichever of the last three are not None; return the sweep count afterwards."""
+        cdef Run run = Run(0, sweeps, every, <double*>data(temperatures), temperatures.ndim == 1,
+                           <double*>data(energy), <double*>data(overlaps), <int8_t*>data(state))
+        return self.drive(&run, form, scale, bias, patterns)[0]
+
+    cdef int follow(self, Form form, double scale, cnp.ndarray bias, bint precise) except -1:
+        """Take up whatever is new. `precise` sums afresh and in float64, for the energy."""
         cdef bint attach = form is not self.form or precise and form.noise != NULL
         if attach:
             self.attach(form, scale, precise)
-        if attach or bias is not self.bias or field is not self.field:
-            self.bias, self.field = bias, field
-            self.set_offsets(<double*>data(bias), <double*>data(field))
-        self.mask, self.clamp = clamp, <int8_t*>data(clamp)
+        if attach or bias is not self.used_bias or self.field is not self.used_field:
+            self.used_bias, self.used_field = bias, self.field
+            self.set_offsets(<double*>data(bias), <double*>data(self.used_field))
+        self.used_mask = self.mask
+        self.clamp = <int8_t*>data(self.used_mask)
+        return 0
 
-    def step(self, double temperature):
-        cdef Run run = Run(0, 1, 1, &temperature, False, NULL, NULL, NULL)
-        self.drive(&run, None)
-        return self.flips
+    cdef tuple drive(self, Run* run, Form form, double scale, cnp.ndarray bias, Patterns patterns):
+        """Returns the sweep count and the last sweep's flips."""
+        with self.lock:
+            if self.running:
+                raise RuntimeError("A signal handler can't advance the simulation it interrupted")
+            try:
+                self.running = True
+                self.follow(form, scale, bias, run.energies != NULL)
+                self.advance_in_slices(run, patterns)
+            finally:
+                self.running = False
+            return self.sweeps, self.flips
 
-    def run(self, int64_t sweeps, cnp.ndarray temperatures, int64_t every, Patterns patterns,
-            cnp.ndarray energy=None, cnp.ndarray overlaps=None, cnp.ndarray state=None):
-        cdef Run run = Run(0, sweeps, every, <double*>data(temperatures), temperatures.ndim == 1,
-                           <double*>data(energy), <double*>data(overlaps), <int8_t*>data(state))
-        self.drive(&run, patterns)
-
-    cdef int drive(self, Run* run, Patterns patterns) except -1:
-        """Ctrl-C leaves the chain as it was after a whole number of sweeps."""
+    cdef int advance_in_slices(self, Run* run, Patterns patterns) except -1:
+        """Whatever a signal handler does, it finds the chain between two sweeps."""
         cdef bint long_sweeps = self.worst_sweep() > 2 * SLICE
         cdef int status
-        if run.sweeps * self.worst_sweep() < BRIEF and run.overlaps == NULL:
-            self.spent = 0
-            return check(self.advance(run, patterns, False))
         while run.done < run.sweeps:
             if long_sweeps and self.position == 0:
-                spins, random_state = self.spin_array.copy(), self.rng.bit_generator.state
+                self.sweep_start = self.snapshot()
             with nogil:
                 self.spent = 0
                 status = self.advance(run, patterns, long_sweeps)
@@ -70,9 +110,7 @@ cdef class Chain(Walker):
                 check(status)
                 PyErr_CheckSignals()
             except BaseException:
-                if self.position:
-                    self.set_state(spins)
-                    self.rng.bit_generator.state = random_state
+                self.restore(self.snapshot())
                 raise
         return 0
 
@@ -97,7 +135,7 @@ cdef class Chain(Walker):
         cdef int8_t* state
         if run.energies != NULL:
             run.energies[row] = (-self.scale / 2 * self.cursor.quadratic()
-                                 - self.along(self.bias) - self.along(self.field))
+                                 - self.along(self.used_bias) - self.along(self.used_field))
         if run.states != NULL:
             state = run.states + row * size
             for j in range(size):

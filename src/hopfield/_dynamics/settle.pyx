@@ -10,8 +10,6 @@ from hopfield._dynamics.walker cimport FINISHED, RANDOM, SLICE, Walker
 from hopfield._forms.form cimport Form, check, data
 from hopfield._inputs cimport row_count
 
-import numpy as np
-
 from hopfield._threads import split
 
 cnp.import_array()
@@ -43,7 +41,7 @@ def settle(Form form, cnp.ndarray cues, bias, double scale, str update, clamp,
         # Rewinding the generator takes the GIL, which threads would fight over between small cues.
         alone = seed is not None and sweep_cost < 10e3
         try:
-            split(batch.settle, count, 0 if alone else 3 * count * sweep_cost)
+            split(batch.settle, count, 0 if alone else 3 * count * sweep_cost, uneven=True)
         finally:
             batch.abandoned = True
     return batch.states, batch.sweeps, batch.statuses
@@ -60,9 +58,8 @@ cdef class Batch:
     cdef bint abandoned
 
     def settle(self, Py_ssize_t start, Py_ssize_t stop):
-        rng = None if self.seed is None else np.random.default_rng(self.seed)
-        rewound = None if rng is None else rng.bit_generator.state
-        cdef Walker walker = Walker(self.form.size, self.update, "glauber", rng)
+        cdef Walker walker = Walker(self.form.size, self.update, "glauber", self.seed)
+        rewound = walker.generator.state if walker.update == RANDOM and stop - start > 1 else None
         walker.attach(self.form, self.scale, False)
         walker.set_offsets(<double*>data(self.bias), NULL)
         cdef int8_t* history = <int8_t*>walker.cursor.allocate(2 * walker.size)
@@ -78,7 +75,7 @@ cdef class Batch:
                     if loaded != b:
                         if walker.update == RANDOM and b != start:
                             with gil:
-                                rng.bit_generator.state = rewound
+                                walker.generator.state = rewound
                         walker.load(cues + b * size)
                         walker.clamp = clamp + b * clamp_stride if clamp != NULL else NULL
                         memcpy(history, walker.spins, size)

@@ -3,6 +3,7 @@ from libc.stdint cimport int8_t, int32_t
 from numpy.random cimport bitgen_t
 
 from hopfield._forms.form cimport Cursor, Form
+from hopfield._kernels.visits cimport Acceptance
 
 
 cdef enum Update:
@@ -14,22 +15,17 @@ cdef enum:  # what `Walker.sweep` returns; -1 is out of memory
 cdef enum:
     SLICE = 20000000  # ns of work between looks at Ctrl-C
 
-cdef struct Acceptance:  # see `tabulate`
-    bint metropolis
-    double stay_above[256]
-    double flip_below[256]
-
 
 cdef class Walker:
-    cdef readonly Py_ssize_t size
-    cdef readonly object rng
-    cdef readonly cnp.ndarray spin_array
+    cdef Py_ssize_t size
+    cdef object generator
+    cdef cnp.ndarray spin_array
     cdef int8_t* spins
     cdef Update update
     cdef const Acceptance* acceptance
     cdef bitgen_t* bits
     cdef cnp.ndarray order_array, level_array
-    cdef int32_t* order
+    cdef int32_t* order  # this sweep's permutation, or a synchronous sweep's flips
 
     cdef Form form
     cdef Cursor cursor
@@ -45,4 +41,5 @@ cdef class Walker:
     cdef void set_offsets(self, const double* bias, const double* field) noexcept nogil
     cdef void load(self, const int8_t* states) noexcept nogil
     cdef double worst_sweep(self) noexcept nogil
+    cdef void visit_segment(self, double temperature) noexcept nogil
     cdef int sweep(self, double temperature, bint may_pause) noexcept nogil

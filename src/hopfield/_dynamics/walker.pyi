@@ -1,15 +1,9 @@
-from numpy.random import Generator
-
-from hopfield._types import Spins
+from hopfield._types import Seed
 
 UPDATES: tuple[str, ...]
 DYNAMICS: tuple[str, ...]
 
+def draw_seed(rng: Seed) -> int: ...
+
 class Walker:
-    def __init__(self, size: int, update: str, dynamics: str, rng: Generator | None) -> None: ...
-    @property
-    def size(self) -> int: ...
-    @property
-    def rng(self) -> Generator: ...
-    @property
-    def spin_array(self) -> Spins: ...
+    def __init__(self, size: int, update: str, dynamics: str, seed: int | None) -> None: ...

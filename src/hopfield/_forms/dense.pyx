@@ -8,7 +8,7 @@ added from top to bottom.
 cimport cython
 cimport numpy as cnp
 from libc.math cimport INFINITY, isfinite
-from libc.stdint cimport int8_t, uint64_t
+from libc.stdint cimport int8_t, int32_t, uint64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
@@ -16,7 +16,8 @@ from hopfield._bits cimport Patterns
 from hopfield._forms.form cimport TIE, Cursor, Form, block, data
 from hopfield._inputs cimport row_count
 from hopfield._kernels.dispatch cimport kernels
-from hopfield._kernels.table cimport CUES_AT_ONCE, UNSURE, RealRows, Step, ceil_div, line_aligned
+from hopfield._kernels.table cimport CUES_AT_ONCE, UNSURE, Step, ceil_div, line_aligned
+from hopfield._kernels.visits cimport SUMS, KeptSums, RealRows
 
 import numpy as np
 
@@ -39,7 +40,7 @@ cdef double DOUBLE_SLACK = 3
 cdef double SHRINK = 2.0 ** -32
 
 
-def accumulate(const double[:, ::1] old, Patterns patterns, int sign=1):
+def accumulate(cnp.ndarray old, Patterns patterns, int sign=1):
     """A new matrix: `old` (None for zeros) plus each pattern's outer product less the identity.
 
     With a `sign` of -1, subtracts a single pattern's.
@@ -47,11 +48,11 @@ def accumulate(const double[:, ::1] old, Patterns patterns, int sign=1):
     cdef Py_ssize_t size = patterns.rows.size, count = patterns.rows.count
     matrix = new_matrix(size)
     cdef double[:, ::1] new = matrix
-    cdef const double* source = NULL if old is None else &old[0, 0]
     cdef cnp.ndarray rows = patterns.to_spins() if count == 1 else patterns.by_neuron(True)
-    cdef void* operand = data(rows)
 
     def task(Py_ssize_t first, Py_ssize_t last):
+        cdef const double* source = <double*>data(old)
+        cdef void* operand = data(rows)
         with nogil:
             if count == 1:
                 kernels.add_outer(source, <int8_t*>operand, sign, size, first, last, &new[0, 0])
@@ -59,8 +60,6 @@ def accumulate(const double[:, ::1] old, Patterns patterns, int sign=1):
                 kernels.add_outers(source, <uint64_t*>line_aligned(operand), count, size, first,
                                    last, &new[0, 0])
 
-    # A piece can outlast an interrupted call, so the task itself keeps its inputs alive.
-    task.inputs = old, rows
     if count or old is not None:
         split(task, size, size * size * (1 + 0.1 * ceil_div(count, 64)))
     return matrix
@@ -169,12 +168,7 @@ cdef class Dense(Form):
         return DOUBLE_SLACK + (9 * 2.0 ** 29 / self.size if rows.single else 0)
 
     cdef double column_sum(self, const int8_t* states, Py_ssize_t j) noexcept nogil:
-        cdef const double* column = <const double*>self.doubles.values + j
-        cdef double unit = SHRINK if self.overflows and self.noise[j] > 1e200 else 1, total = 0
-        cdef Py_ssize_t i
-        for i in range(self.size):
-            total += (2 * (states[i] > 0) - 1) * unit * column[i * self.size]
-        return total / unit
+        return kernels.column_sum(<const double*>self.doubles.values, self.size, states, j)
 
     cdef int step(self, const Step* block) noexcept nogil:
         cdef Py_ssize_t size = self.size, top = 0, first, last, count, b
@@ -291,40 +285,42 @@ def is_symmetric(const double[:, ::1] weights, const double[::1] noise):
 cdef class DenseCursor(Cursor):
     """Keeps every neuron's sum: a visit is free, and a flip adds a row."""
     cdef Dense form
-    cdef const RealRows* rows
-    cdef double drift  # the slack that one flip's rounding adds
     cdef Py_ssize_t visits, misses
 
     def __init__(self, Dense form, bint single):
-        self.form, self.rows = form, &form.singles if single else &form.doubles
-        self.estimates = <double*>self.allocate(8 * form.size)
-        self.drift = 0 if form.noise == NULL else 1.0 / form.size
+        self.form, self.estimates = form, <double*>self.allocate(8 * form.size)
+        self.kept.kind = SUMS
+        self.kept.sums = KeptSums(<double*>data(form.weights), &form.doubles, self.estimates)
+        if single:
+            self.kept.sums.rows = &form.singles
+        self.drift, self.useless_slack = 0 if form.noise == NULL else 1.0 / form.size, INFINITY
         self.exact_cost, self.flip_cost = 8.0 * form.size, 10 + 0.4 * form.size
         self.restart_cost = form.cue_cost
 
-    cdef int restart(self) noexcept nogil:
-        kernels.sum_rows(self.rows, self.spins, 1, 0, self.form.size, self.estimates)
-        self.slack = self.form.slack(self.rows)
+    cdef void restart(self) noexcept nogil:
+        kernels.sum_rows(self.kept.sums.rows, self.spins, 1, 0, self.form.size, self.estimates)
+        self.slack = self.form.slack(self.kept.sums.rows)
         self.visits = self.misses = 0
-        return 0
 
-    cdef int review(self, Py_ssize_t visits, Py_ssize_t misses, Py_ssize_t flips) noexcept nogil:
+    cdef void review(self, Py_ssize_t visits, Py_ssize_t misses, Py_ssize_t flips) noexcept nogil:
         self.visits += visits
         self.misses += misses
         # Frequent misses are ties, which only fresh float64 sums can tell from near ties.
         if self.misses > 2 + self.form.size // 128 and not self.form.overflows:
-            self.rows = &self.form.doubles
-            return self.restart()
-        if self.visits >= self.form.size:
+            self.kept.sums.rows = &self.form.doubles
+            self.restart()
+        elif self.visits >= self.form.size:
             self.visits = self.misses = 0
-        return 0
 
-    cdef double exact(self, Py_ssize_t j) noexcept nogil:
-        return self.form.column_sum(self.spins, j)
-
-    cdef void flip(self, Py_ssize_t j) noexcept nogil:
-        kernels.add_row(self.rows, j, 2 * self.spins[j], self.estimates)
-        self.slack += self.drift
+    cdef void follow(self, const int32_t* flipped, Py_ssize_t count) noexcept nogil:
+        cdef Py_ssize_t k
+        if 4 * count > self.form.size:
+            self.restart()
+            return
+        for k in range(count):
+            kernels.add_row(
+                self.kept.sums.rows, flipped[k], 2 * self.spins[flipped[k]], self.estimates)
+        self.slack += count * self.drift
 
     cdef double quadratic(self) noexcept nogil:
         cdef Py_ssize_t j

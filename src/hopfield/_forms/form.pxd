@@ -6,6 +6,7 @@ from libc.math cimport fabs
 from libc.stdint cimport int8_t, int32_t
 
 from hopfield._kernels.table cimport Step
+from hopfield._kernels.visits cimport Tracker
 
 
 cdef enum:
@@ -30,23 +31,19 @@ cdef class Form:
 
 
 cdef class Cursor:
-    # Follows one state from flip to flip. A neuron's exact sum is within slack * noise (within
-    # slack, if the form has no noise) of its estimate. The dynamics ask for the exact sum only
-    # when that leaves a decision open, so no decision depends on how the estimate was kept.
+    # Follows one state from flip to flip. visits.pxd explains the estimates and their slack.
+    cdef Tracker kept
     cdef const int8_t* spins
     cdef double* estimates
-    cdef double slack
+    cdef double slack, drift, useless_slack
     cdef double exact_cost, flip_cost, restart_cost  # ns
     cdef list memory
 
     cdef void* allocate(self, Py_ssize_t nbytes) except NULL
-    # Those that return int return -1 when out of memory.
-    cdef int restart(self) noexcept nogil
+    cdef void restart(self) noexcept nogil
     cdef int refresh(self) noexcept nogil
-    cdef int review(self, Py_ssize_t visits, Py_ssize_t misses, Py_ssize_t flips) noexcept nogil
-    cdef double exact(self, Py_ssize_t j) noexcept nogil
-    cdef void flip(self, Py_ssize_t j) noexcept nogil
-    cdef int flip_many(self, const int32_t* neurons, Py_ssize_t count) noexcept nogil
+    cdef void review(self, Py_ssize_t visits, Py_ssize_t misses, Py_ssize_t flips) noexcept nogil
+    cdef void follow(self, const int32_t* flipped, Py_ssize_t count) noexcept nogil
     cdef double quadratic(self) noexcept nogil
 
 

@@ -145,7 +145,7 @@ cdef class Form:
         """Compute a block of a synchronous step; -1 if out of memory."""
 
     cdef Cursor cursor(self, bint one_at_a_time, bint precise):
-        """A new cursor. `flip` needs `one_at_a_time`, and `quadratic` needs `precise`."""
+        """A new cursor. Only a `precise` one has an accurate `quadratic`."""
         raise NotImplementedError
 
 
@@ -170,33 +170,26 @@ cdef class Cursor:
         self.memory = []
 
     cdef void* allocate(self, Py_ssize_t nbytes) except NULL:
-        """Zeroed, aligned memory that lives as long as the cursor."""
+        """Aligned memory that lives as long as the cursor."""
         cdef cnp.npy_intp padded = nbytes + 64
-        cdef cnp.ndarray array = cnp.PyArray_ZEROS(1, &padded, cnp.NPY_UINT8, 0)
+        cdef cnp.ndarray array = cnp.PyArray_EMPTY(1, &padded, cnp.NPY_UINT8, 0)
         self.memory.append(array)
         return line_aligned(data(array))
 
-    cdef int restart(self) noexcept nogil:
+    cdef void restart(self) noexcept nogil:
         """Follow `spins`, which have been replaced."""
 
     cdef int refresh(self) noexcept nogil:
-        """Make the estimates tight, if flips have loosened them."""
+        """Make the estimates tight, if flips have loosened them; -1 if out of memory."""
         return 0
 
-    cdef int review(self, Py_ssize_t visits, Py_ssize_t misses, Py_ssize_t flips) noexcept nogil:
-        """Hear how the latest visits went (a miss needed `exact`), and refresh if that pays."""
+    cdef void review(self, Py_ssize_t visits, Py_ssize_t misses, Py_ssize_t flips) noexcept nogil:
+        """Hear how the latest visits went, and refresh if that pays."""
 
-    cdef double exact(self, Py_ssize_t j) noexcept nogil:
-        """Neuron j's s @ W, a function of the spins alone."""
-
-    cdef void flip(self, Py_ssize_t j) noexcept nogil:
-        """Follow spins[j], which has just changed."""
-
-    cdef int flip_many(self, const int32_t* neurons, Py_ssize_t count) noexcept nogil:
-        cdef Py_ssize_t k
-        for k in range(count):
-            self.flip(neurons[k])
-        return 0
+    cdef void follow(self, const int32_t* flipped, Py_ssize_t count) noexcept nogil:
+        """Catch up with the flips of a synchronous update."""
+        if count:
+            self.restart()
 
     cdef double quadratic(self) noexcept nogil:
         """s @ W @ s"""

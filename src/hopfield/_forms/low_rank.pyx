@@ -12,7 +12,8 @@ from libc.stdlib cimport free, malloc
 
 from hopfield._forms.form cimport TIE, Cursor, Form, data
 from hopfield._kernels.dispatch cimport kernels
-from hopfield._kernels.table cimport RealRows, Step
+from hopfield._kernels.table cimport Step
+from hopfield._kernels.visits cimport COORDINATES, KeptCoordinates, RealRows
 
 import math
 
@@ -90,9 +91,7 @@ cdef class LowRank(Form):
 
     cdef inline double neuron_sum(self, const double* coordinates, const int8_t* states,
                                   Py_ssize_t j) noexcept nogil:
-        cdef const double* row = <const double*>self.rows.values + j * self.rows.stride
-        return (kernels.dot(row, coordinates, self.rows.stride)
-                - (2 * (states[j] > 0) - 1) * self.diagonal[j])
+        return kernels.projected_sum(&self.rows, self.diagonal, coordinates, states, j)
 
     cdef int step(self, const Step* block) noexcept nogil:
         cdef Py_ssize_t b, j, start
@@ -151,46 +150,40 @@ cdef class LowRankCursor(Cursor):
     """
     cdef LowRank form
     cdef double* coordinates
-    cdef double drift, removed
+    cdef double removed
     cdef Py_ssize_t misses, flips
 
     def __init__(self, LowRank form):
         self.form, self.removed = form, form.removed.sum()
         self.coordinates = <double*>self.allocate(8 * form.rows.stride)
         self.estimates = <double*>self.allocate(8 * form.size)
+        self.kept.kind = COORDINATES
+        self.kept.coordinates = KeptCoordinates(&form.rows, form.diagonal, self.coordinates)
         self.drift = 2.001 * form.largest_square / form.noise[0] + TIE
+        self.useless_slack = 1 / form.noise[0]
         self.exact_cost = self.flip_cost = 5 + 0.4 * form.rows.stride
         self.restart_cost = form.cue_cost
 
-    cdef int restart(self) noexcept nogil:
+    cdef void restart(self) noexcept nogil:
         kernels.sum_rows(&self.form.rows, self.spins, 1, 0, self.form.rows.stride, self.coordinates)
         self.slack, self.misses, self.flips = INFINITY, 0, 0
-        return 0
 
     cdef int refresh(self) noexcept nogil:
         cdef Py_ssize_t j
         if self.slack:
             for j in range(self.form.size):
-                self.estimates[j] = self.exact(j)
+                self.estimates[j] = self.form.neuron_sum(self.coordinates, self.spins, j)
             self.slack = 0
         return 0
 
-    cdef int review(self, Py_ssize_t visits, Py_ssize_t misses, Py_ssize_t flips) noexcept nogil:
+    cdef void review(self, Py_ssize_t visits, Py_ssize_t misses, Py_ssize_t flips) noexcept nogil:
         # A refresh costs N exact sums, and lasts until the flips could have moved a sum by 1/2.
         self.misses += misses
         self.flips += flips if misses else 0
-        if self.misses < 2 * self.form.size:
-            return 0
-        cdef bint pays = 4 * self.flips * self.form.largest_square < 1
-        self.misses = self.flips = 0
-        return self.refresh() if pays else 0
-
-    cdef double exact(self, Py_ssize_t j) noexcept nogil:
-        return self.form.neuron_sum(self.coordinates, self.spins, j)
-
-    cdef void flip(self, Py_ssize_t j) noexcept nogil:
-        kernels.add_row(&self.form.rows, j, 2 * self.spins[j], self.coordinates)
-        self.slack += self.drift
+        if self.misses >= 2 * self.form.size:
+            if 4 * self.flips * self.form.largest_square < 1:
+                self.refresh()
+            self.misses = self.flips = 0
 
     cdef double quadratic(self) noexcept nogil:
         return kernels.dot(self.coordinates, self.coordinates, self.form.rows.stride) - self.removed

@@ -3,7 +3,7 @@
 cimport cython
 cimport numpy as cnp
 from libc.math cimport INFINITY
-from libc.stdint cimport INT32_MAX, int32_t, uint64_t
+from libc.stdint cimport int16_t, int32_t, uint64_t
 from libc.stdlib cimport free, malloc
 
 from hopfield._bits cimport Patterns, cues_per_pass
@@ -11,6 +11,7 @@ from hopfield._forms.form cimport Cursor, Form, block, check, data
 from hopfield._inputs cimport row_count
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport BitRows, Step, ceil_div, line_aligned, round_up
+from hopfield._kernels.visits cimport OVERLAPS, KeptOverlaps
 
 import numpy as np
 
@@ -116,70 +117,50 @@ cdef class PackedCursor(Cursor):
     therefore settle most visits for a long time.
     """
     cdef Packed form
-    cdef const uint64_t* by_neuron
-    cdef int32_t* overlaps
+    cdef KeptOverlaps* own
     cdef BitRows cue
-    cdef Py_ssize_t count, depth, safe, misses, flips
-    cdef double total  # of the overlaps
+    cdef Py_ssize_t misses, flips
 
     def __init__(self, Packed form):
+        cdef Py_ssize_t count = form.patterns.rows.count
         self.form, self.cue = form, form.patterns.rows
-        self.count, self.cue.count = self.cue.count, 1
-        self.depth, self.safe = ceil_div(self.count, 64), INT32_MAX // form.size
-        self.by_neuron = <uint64_t*>line_aligned(data(form.by_neuron))
-        self.cue.bits = <uint64_t*>self.allocate(8 * self.cue.stride)
-        self.overlaps = <int32_t*>self.allocate(4 * round_up(self.count, 64))
+        self.cue.bits, self.cue.count = <uint64_t*>self.allocate(8 * self.cue.stride), 1
+        self.kept.kind, self.own = OVERLAPS, &self.kept.overlaps
+        self.kept.overlaps = KeptOverlaps(
+            <uint64_t*>line_aligned(data(form.by_neuron)), ceil_div(count, 64), count, form.size,
+            <int32_t*>self.allocate(4 * round_up(count, 64)),
+            <int16_t*>self.allocate(2 * round_up(count, 64)))
         self.estimates = <double*>self.allocate(8 * form.size)
-        self.exact_cost = self.flip_cost = 3 + self.count / 16.0 + (50 if form.size > 50000 else 0)
+        self.drift, self.useless_slack = 2 * count, 0.75 * form.size
+        self.exact_cost = self.flip_cost = 3 + count / 32.0 + (50 if form.size > 50000 else 0)
         self.restart_cost = form.cue_cost
 
-    cdef int restart(self) noexcept nogil:
-        cdef Py_ssize_t p
+    cdef void restart(self) noexcept nogil:
         kernels.pack(self.spins, &self.cue)
-        kernels.overlaps(&self.form.patterns.rows, &self.cue, self.overlaps, 0)
-        self.total = 0
-        for p in range(self.count):
-            self.total += self.overlaps[p]
+        kernels.overlaps(&self.form.patterns.rows, &self.cue, self.own.overlaps, 0)
         self.slack, self.misses, self.flips = INFINITY, 0, 0
-        return 0
 
     cdef int refresh(self) noexcept nogil:
         cdef Step whole = Step(self.spins, 1, 0, self.cue.size, NULL, NULL, self.estimates)
-        if self.slack == 0:
-            return 0
-        kernels.pack(self.spins, &self.cue)
-        if self.form.sum_overlaps(&self.cue, self.overlaps, &whole) < 0:
-            return -1
-        self.slack = 0
+        if self.slack:
+            kernels.pack(self.spins, &self.cue)
+            if self.form.sum_overlaps(&self.cue, self.own.overlaps, &whole) < 0:
+                return -1
+            self.slack = 0
         return 0
 
-    cdef int review(self, Py_ssize_t visits, Py_ssize_t misses, Py_ssize_t flips) noexcept nogil:
+    cdef void review(self, Py_ssize_t visits, Py_ssize_t misses, Py_ssize_t flips) noexcept nogil:
         # A refresh costs about N/4 exact sums, and lasts about N/2P flips.
         self.misses += misses
         self.flips += flips if misses else 0
-        if 8 * self.misses < self.cue.size:
-            return 0
-        cdef bint pays = self.flips * self.count < self.misses
-        self.misses = self.flips = 0
-        return self.refresh() if pays else 0
-
-    cdef double exact(self, Py_ssize_t j) noexcept nogil:
-        cdef const uint64_t* bits = self.by_neuron + j * self.depth
-        return (2.0 * kernels.selected_sum(bits, self.overlaps, self.count, self.safe)
-                - (self.total + self.count * self.spins[j]))
-
-    cdef void flip(self, Py_ssize_t j) noexcept nogil:
-        cdef int spin = self.spins[j]
-        self.total += kernels.shift_overlaps(
-            self.by_neuron + j * self.depth, self.overlaps, self.count, spin)
-        self.slack += 2 * self.count
-
-    cdef int flip_many(self, const int32_t* neurons, Py_ssize_t count) noexcept nogil:
-        return self.restart() if count else 0
+        if 8 * self.misses >= self.cue.size:
+            if (self.flips + 0.5) * self.own.count < 0.75 * self.misses:
+                self.refresh()
+            self.misses = self.flips = 0
 
     cdef double quadratic(self) noexcept nogil:
         cdef Py_ssize_t p
         cdef double squares = 0
-        for p in range(self.count):
-            squares += <double>self.overlaps[p] * self.overlaps[p]
-        return squares - self.count * self.cue.size
+        for p in range(self.own.count):
+            squares += <double>self.own.overlaps[p] * self.own.overlaps[p]
+        return squares - self.own.count * self.cue.size

@@ -104,48 +104,8 @@ cdef void transpose(const BitRows* patterns, Py_ssize_t first_line, Py_ssize_t l
                     panel[k * neuron_step] = lanes[k * WORD_LANES + lane]
 
 
-cdef inline uint64_t lane_bits(const uint64_t* bits, size_t vector) noexcept nogil:
-    """The bits for one `ints` vector, lowest first, read as narrowly as the lanes allow."""
-    cdef uint16_t piece
-    if INT_LANES == 16:
-        memcpy(&piece, <const char*>bits + 2 * vector, 2)
-        return piece
-    return (<const uint8_t*>bits)[vector * INT_LANES // 8] >> vector * INT_LANES % 8
-
-
-cdef int64_t selected_sum(const uint64_t* bits, const int32_t* values, Py_ssize_t count,
-                          Py_ssize_t safe) noexcept nogil:
-    """Sum the values whose bit is set. `safe` of them are known to add up within int32."""
-    cdef Py_ssize_t v, start = 0, stop
-    cdef int64_t total = 0
-    cdef ints even, odd
-    if safe < 2 * INT_LANES:
-        for v in range(count):
-            total += values[v] * <int64_t>(bits[v // 64] >> v % 64 & 1)
-        return total
-    while start < count:
-        stop = min(count, start + (safe & -2 * INT_LANES))
-        even = odd = same_ints(0)
-        for v in range(<size_t>start // (2 * INT_LANES), ceil_div(stop, 2 * INT_LANES)):
-            even = add_where(even, lane_bits(bits, 2 * v), (<const ints*>values)[2 * v])
-            odd = add_where(odd, lane_bits(bits, 2 * v + 1), (<const ints*>values)[2 * v + 1])
-        total += sum_ints(even + odd)
-        start = stop
-    return total
-
-
-cdef int64_t shift_overlaps(const uint64_t* bits, int32_t* values, Py_ssize_t count,
-                            int spin) noexcept nogil:
-    """Follow one neuron's flip to `spin`, and return the change in the overlaps' sum.
-
-    The padding past `count` changes too, and is never selected.
-    """
-    cdef Py_ssize_t v
-    cdef ints* vectors = <ints*>values
-    cdef ints down = same_ints(-2 * spin), up = same_ints(2 * spin)
-    cdef int64_t firing = 0
-    for v in range(ceil_div(count, INT_LANES)):
-        vectors[v] += add_where(down, lane_bits(bits, v), up + up)
-    for v in range(ceil_div(count, 64)):
-        firing += count_word(bits[v])
-    return 2 * spin * (2 * firing - count)
+cdef inline uint64_t lane_bits(const uint64_t* bits, size_t vector, size_t lanes) noexcept nogil:
+    """The bits for one vector of so many lanes, lowest first, read as narrowly as possible."""
+    cdef uint32_t piece = 0
+    memcpy(&piece, <const char*>bits + vector * lanes // 8, (lanes + 7) // 8)
+    return piece >> vector * lanes % 8 if lanes < 8 else piece

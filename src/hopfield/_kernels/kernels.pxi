@@ -1,18 +1,21 @@
 from cpython.pycapsule cimport PyCapsule_New
-from libc.math cimport fabs
+from libc.math cimport INFINITY, fabs, isfinite
 from libc.stdint cimport (
-    INT32_MAX, int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t,
+    INT16_MAX, INT32_MAX, int8_t, int16_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t,
 )
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
 
 from hopfield._kernels.simd cimport *
 from hopfield._kernels.table cimport *
+from hopfield._kernels.visits cimport *
 
 include "values.pxi"
 include "bits.pxi"
 include "weighted_sum.pxi"
 include "reals.pxi"
+include "trackers.pxi"
+include "sweep.pxi"
 include "learning.pxi"
 
 cdef Kernels kernels
@@ -21,14 +24,15 @@ kernels.pack = pack
 kernels.unpack = unpack
 kernels.overlaps = overlaps
 kernels.transpose = transpose
-kernels.selected_sum = selected_sum
-kernels.shift_overlaps = shift_overlaps
 kernels.weighted_sum = weighted_sum
 kernels.survey = survey
 kernels.sum_rows = sum_rows
 kernels.add_row = add_row
 kernels.dot = dot
+kernels.column_sum = column_sum
+kernels.projected_sum = projected_sum
 kernels.decide = decide
+kernels.visit = visit
 kernels.add_outer = add_outer
 kernels.add_outers = add_outers
 kernels.storkey_rows = storkey_rows

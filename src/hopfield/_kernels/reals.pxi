@@ -113,6 +113,27 @@ cdef double dot(const double* a, const double* b, Py_ssize_t n) noexcept nogil:
     return ((lanes[0] + lanes[2]) + (lanes[1] + lanes[3])) + rest
 
 
+cdef double column_sum(const double* weights, Py_ssize_t size, const int8_t* states,
+                       Py_ssize_t j) noexcept nogil:
+    """A dense neuron's defining sum. If it overflows midway, it is taken again scaled down."""
+    cdef double unit = 1, total
+    cdef Py_ssize_t i
+    while True:
+        total = 0
+        for i in range(size):
+            total += (2 * (states[i] > 0) - 1) * unit * weights[i * size + j]
+        if isfinite(total) or unit < 1:
+            return total / unit
+        unit = 2.0 ** -32
+
+
+cdef double projected_sum(const RealRows* basis, const double* diagonal, const double* coordinates,
+                          const int8_t* states, Py_ssize_t j) noexcept nogil:
+    """A low-rank neuron's defining sum."""
+    return (dot(<const double*>basis.values + j * basis.stride, coordinates, basis.stride)
+            - (2 * (states[j] > 0) - 1) * diagonal[j])
+
+
 cdef inline Py_ssize_t decide_from(const real* sums, const double* levels, const double* noise,
                                    double tie, double slack, Py_ssize_t n,
                                    int8_t* fired) noexcept nogil:

@@ -1,17 +1,20 @@
-from libc.stdint cimport int8_t, int32_t, uint64_t
+from libc.stdint cimport int8_t, int16_t, int32_t, uint64_t
 
 
 cdef extern from "simd.h" nogil:
     # One register of each element type, with lane-wise operators. `reals` has WORD_LANES lanes.
     ctypedef unsigned long long words
     ctypedef int ints
+    ctypedef short shorts
     ctypedef double reals
     enum:
         WORD_LANES
         INT_LANES
+        SHORT_LANES
 
     words same_words(uint64_t x)
     ints same_ints(int32_t x)
+    shorts same_shorts(int16_t x)
     reals same_reals(double x)
     uint64_t sum_words(words v)
     int32_t sum_ints(ints v)
@@ -19,9 +22,11 @@ cdef extern from "simd.h" nogil:
     words parity(words a, words b, words c)
     words majority(words a, words b, words c)
     words count_bits(words v)
+    ints multiply_pairs(shorts a, shorts b)  # and add neighbours; each product must fit int16
 
     # Bit i stands for lane i.
     ints add_where(ints total, uint64_t bits, ints v)
+    shorts signs_of(uint64_t bits)
     uint64_t positive_lanes(ints v)
 
     # Bit i stands for byte i of n <= 64. Reads -1, 0 or 1; writes 0 or 1.

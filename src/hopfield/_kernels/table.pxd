@@ -3,6 +3,8 @@
 
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint64_t
 
+from hopfield._kernels.visits cimport RealRows, Tracker, Visits
+
 
 cdef enum:
     LINE_WORDS = 8  # a cache line, and the widest vector
@@ -19,13 +21,6 @@ cdef struct BitRows:
     Py_ssize_t count
     Py_ssize_t size
     Py_ssize_t stride  # in words
-
-cdef struct RealRows:
-    const void* values
-    bint single  # float32 values, else float64
-    Py_ssize_t count
-    Py_ssize_t stride
-    const double* totals  # the sum of all rows
 
 cdef struct Step:  # a block of one synchronous step; each array has N entries a row
     const int8_t* cues
@@ -44,8 +39,6 @@ cdef struct Kernels:
     void unpack(const BitRows*, int8_t*) noexcept nogil
     void overlaps(const BitRows*, const BitRows*, int32_t*, Py_ssize_t) noexcept nogil
     void transpose(const BitRows*, Py_ssize_t, Py_ssize_t, uint64_t*, bint) noexcept nogil
-    int64_t selected_sum(const uint64_t*, const int32_t*, Py_ssize_t, Py_ssize_t) noexcept nogil
-    int64_t shift_overlaps(const uint64_t*, int32_t*, Py_ssize_t, int) noexcept nogil
     # weighted_sum.pxi
     int weighted_sum(const BitRows*, const BitRows*, const int32_t*, Py_ssize_t, int32_t,
                      int64_t, const Step*) noexcept nogil
@@ -56,8 +49,13 @@ cdef struct Kernels:
                   double*) noexcept nogil
     void add_row(const RealRows*, Py_ssize_t, double, double*) noexcept nogil
     double dot(const double*, const double*, Py_ssize_t) noexcept nogil
+    double column_sum(const double*, Py_ssize_t, const int8_t*, Py_ssize_t) noexcept nogil
+    double projected_sum(const RealRows*, const double*, const double*, const int8_t*,
+                         Py_ssize_t) noexcept nogil
     Py_ssize_t decide(const void*, bint, const double*, const double*, double, double,
                       Py_ssize_t, int8_t*) noexcept nogil
+    # sweep.pxi
+    void visit(Visits*, Tracker*) noexcept nogil
     # learning.pxi
     void add_outer(const double*, const int8_t*, int, Py_ssize_t, Py_ssize_t, Py_ssize_t,
                    double*) noexcept nogil
@@ -70,7 +68,7 @@ cdef struct Kernels:
 
 
 cdef inline Py_ssize_t ceil_div(Py_ssize_t n, Py_ssize_t unit) noexcept nogil:
-    return (n + unit - 1) // unit
+    return <size_t>(n + unit - 1) // <size_t>unit
 
 
 cdef inline Py_ssize_t round_up(Py_ssize_t n, Py_ssize_t unit) noexcept nogil:

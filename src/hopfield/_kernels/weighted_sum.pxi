@@ -29,7 +29,7 @@ cdef struct Plan:  # which slots to add into which plane, the same for every til
 cdef inline void add_selected(ints* sums, const uint64_t* bits, int32_t weight) noexcept nogil:
     cdef int v
     for v in range(64 // INT_LANES):
-        sums[v] = add_where(sums[v], lane_bits(bits, v), same_ints(weight))
+        sums[v] = add_where(sums[v], lane_bits(bits, v, INT_LANES), same_ints(weight))
 
 
 cdef inline void deliver(const Step* step, Py_ssize_t row_start, Py_ssize_t j, Py_ssize_t n,
@@ -38,7 +38,10 @@ cdef inline void deliver(const Step* step, Py_ssize_t row_start, Py_ssize_t j, P
     cdef const double* levels = step.levels
     cdef int8_t* fired = step.fired
     if fired == NULL:
-        memcpy(step.sums + row_start + j, sums, n * sizeof(double))
+        if n == 64:  # a constant length is copied inline
+            memcpy(step.sums + row_start + j, sums, 64 * sizeof(double))
+        else:
+            memcpy(step.sums + row_start + j, sums, n * sizeof(double))
         return
     for k in range(n):
         fired[row_start + j + k] = sums[k] > levels[j + k]
@@ -162,11 +165,20 @@ cdef void count_planes(const Plan* plan, words* tile, words* carries,
         ones, twos, fours = twos, fours, same_words(0)
 
 
+cdef inline void read_counts(ints* counts, const uint64_t* planes, int count) noexcept nogil:
+    cdef int k
+    for k in range(64 // INT_LANES):
+        counts[k] = same_ints(0)
+    for k in range(count):
+        add_selected(counts, planes + k * WORD_LANES, 1 << k)
+
+
 cdef void read_planes(const Plan* plan, const words* planes, const Step* step,
                       Py_ssize_t row_start, Py_ssize_t j) noexcept nogil:
     """Deliver 2 * count - total for one vector of neurons, from neuron j on."""
     cdef Py_ssize_t n = min(64 * WORD_LANES, step.last - j), w
-    cdef int k, v, part
+    cdef int k, v
+    cdef double total = plan.total
     cdef words above = same_words(0)
     cdef uint64_t fired[LINE_WORDS]
     cdef ints sums[64]
@@ -178,15 +190,13 @@ cdef void read_planes(const Plan* plan, const words* planes, const Step* step,
         unpack_row(fired, n, step.fired + row_start + j)
         return
     for w in range(ceil_div(n, 64)):
+        read_counts(sums, <const uint64_t*>planes + w, min(plan.planes, 30))
         for v in range(64):
-            wide[v] = -plan.total
-        for part in range(ceil_div(plan.planes, 30)):
-            for v in range(64 // INT_LANES):
-                sums[v] = same_ints(0)
-            for k in range(min(30, plan.planes - 30 * part)):
-                add_selected(sums, <const uint64_t*>(planes + 30 * part + k) + w, 1 << k)
+            wide[v] = 2.0 * (<int32_t*>sums)[v] - total
+        if plan.planes > 30:
+            read_counts(sums, <const uint64_t*>(planes + 30) + w, plan.planes - 30)
             for v in range(64):
-                wide[v] += (<int32_t*>sums)[v] * <double>(2LL << 30 * part)
+                wide[v] += 2.0 ** 31 * (<int32_t*>sums)[v]
         deliver(step, row_start, j + 64 * w, min(64, n - 64 * w), wide)
 
 

@@ -64,8 +64,12 @@ def extended(basis: Floats, patterns: Patterns) -> Floats:
         alive[used] = False
         directions, remainders = remainders, np.compress(alive, remainders, axis=1)
         directions = transform(directions, recipe)
-        # Rounding leaves those only nearly orthonormal; a second pass is enough.
-        directions = transform(directions, orthonormalizer(project_out(basis, directions), 0.25)[0])
+        # Rounding leaves those only nearly orthonormal, and a second pass is enough. The first
+        # Gram matrix of all is exact, so it can show that none is needed.
+        error = np.linalg.norm(recipe.T @ gram @ recipe - np.eye(len(used)))
+        if basis.size or error * size**0.5 > negligible / 16:
+            gram = project_out(basis, directions)
+            directions = transform(directions, orthonormalizer(gram, 0.25)[0])
         basis = side_by_side(basis, directions) if basis.size else directions
     return basis
 

@@ -1,0 +1,101 @@
+"""Side-by-side timing, and the table."""
+
+import platform
+import re
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+import hopfield
+from hopfield._kernels import dispatch
+
+ROUNDS = 3
+SECONDS_A_ROUND = 0.06
+
+
+def equal(ours, theirs):
+    return np.array_equal(ours, theirs)
+
+
+def close(ours, theirs):
+    return np.allclose(ours, theirs, rtol=1e-4, atol=1e-4 * np.abs(ours).max())
+
+
+@dataclass
+class Contest:
+    ours: Callable
+    rivals: dict[str, Callable]
+    agree: Callable = equal
+
+
+def seconds(call):
+    """The median time of one call, in bursts long enough for the clock."""
+    times, burst, deadline = [], 1, time.perf_counter() + SECONDS_A_ROUND
+    while not times or time.perf_counter() < deadline:
+        start = time.perf_counter()
+        for _ in range(burst):
+            call()
+        elapsed = time.perf_counter() - start
+        times.append(elapsed / burst)
+        burst *= 2 if elapsed < 1e-3 else 1
+    return statistics.median(times)
+
+
+def race(contest):
+    """Our time, and the name and time of the best rival on its best BLAS thread count."""
+    result = contest.ours()
+    for name, rival in contest.rivals.items():
+        if not contest.agree(result, rival()):
+            raise AssertionError(f"hopfield and {name} disagree")
+    blas = ThreadpoolController()
+    times = {(name, n): np.inf for name in contest.rivals for n in {1, hopfield.get_num_threads()}}
+    ours = np.inf
+    for _ in range(ROUNDS):
+        time.sleep(0.12)  # OpenBLAS's threads spin for a while after a call
+        ours = min(ours, seconds(contest.ours))
+        for name, threads in times:
+            with blas.limit(limits=threads, user_api="blas"):
+                times[name, threads] = min(times[name, threads], seconds(contest.rivals[name]))
+        times = {key: t for key, t in times.items() if t < 2 * min(times.values())}
+    best = min(times, key=times.get)
+    return ours, best[0], times[best]
+
+
+def duration(time):
+    unit, factor = ("s", 1) if time >= 1 else ("ms", 1e3) if time >= 1e-3 else ("µs", 1e6)
+    return f"{time * factor:.3g} {unit}"
+
+
+def print_machine():
+    info = Path("/proc/cpuinfo")
+    found = re.findall(r"(?:model name|cpu family|model)\t+: (.*)", info.read_text()) if info.exists() else []
+    cpu = "{2}, family {0} model {1}".format(*found) if found else platform.processor()
+    blas = ThreadpoolController().select(user_api="blas").info()
+    kernel = f"{blas[0]['internal_api']} {blas[0].get('architecture')}" if blas else "unknown"
+    print(
+        f"CPU {cpu}; instruction set {dispatch.isa}; {hopfield.get_num_threads()} threads; "
+        f"NumPy {np.__version__}; BLAS {kernel}\n"
+    )
+
+
+def print_table(rows, only):
+    """Each row is a name, a target ratio or None, and a function that sets up a Contest."""
+    print_machine()
+    print("| Work | hopfield | Best baseline | Times faster | Target |\n|---|--:|---|--:|--:|")
+    ratios = []
+    for name, target, set_up in rows:
+        if re.search(only, name):
+            ours, rival, theirs = race(set_up())
+            ratios.append(theirs / ours)
+            goal = "" if target is None else f"{target}{'' if ratios[-1] >= target else ', missed'}"
+            ratio = f"{ratios[-1]:.2f}" if ratios[-1] < 10 else f"{ratios[-1]:,.0f}"
+            print(
+                f"| {name} | {duration(ours)} | {duration(theirs)}, {rival} | {ratio} | {goal} |",
+                flush=True,
+            )
+    return np.array(ratios)

@@ -1,0 +1,104 @@
+# For each way to track a state: one neuron's exact sum, and the effect of one flip.
+
+cdef struct NarrowOverlaps:  # copied to int16 for one call, which doubles the speed
+    KeptOverlaps of
+    Py_ssize_t vectors
+    int32_t padding  # the sum of the last vector's spare lanes, where every bit reads as -1
+
+cdef struct WideOverlaps:
+    KeptOverlaps of
+    int64_t total
+    Py_ssize_t safe  # so many overlaps surely add up within int32
+
+ctypedef fused tracker:
+    NarrowOverlaps
+    WideOverlaps
+    KeptSums
+    KeptCoordinates
+
+
+cdef inline NarrowOverlaps narrowed(KeptOverlaps kept) noexcept nogil:
+    cdef Py_ssize_t p, vectors = ceil_div(kept.count, SHORT_LANES)
+    for p in range(vectors * SHORT_LANES):
+        kept.narrow[p] = kept.overlaps[p] if p < kept.count else 0
+    return NarrowOverlaps(kept, vectors, 0)
+
+
+cdef inline void widen(NarrowOverlaps kept) noexcept nogil:
+    cdef Py_ssize_t p
+    for p in range(kept.of.count):
+        kept.of.overlaps[p] = kept.of.narrow[p]
+
+
+cdef inline WideOverlaps totalled(KeptOverlaps kept) noexcept nogil:
+    cdef int64_t total = 0
+    cdef Py_ssize_t p
+    for p in range(kept.count):
+        total += kept.overlaps[p]
+    for p in range(kept.count, round_up(kept.count, INT_LANES)):  # flips shift the padding too
+        kept.overlaps[p] = 0
+    return WideOverlaps(kept, total, INT32_MAX // kept.size)
+
+
+cdef int64_t selected_sum(const int32_t* values, const uint64_t* bits, Py_ssize_t count,
+                          Py_ssize_t safe) noexcept nogil:
+    """Add the values whose bit is set, widening after each `safe` of them."""
+    cdef Py_ssize_t vectors = ceil_div(count, INT_LANES), run = safe // INT_LANES, start = 0, v
+    cdef int64_t total = 0
+    cdef ints sums
+    if run == 0:
+        for v in range(count):
+            total += values[v] if bits[v // 64] >> v % 64 & 1 else 0
+        return total
+    while start < vectors:
+        sums = same_ints(0)
+        for v in range(start, min(vectors, start + run)):
+            sums = add_where(sums, lane_bits(bits, v, INT_LANES), (<const ints*>values)[v])
+        total += sum_ints(sums)
+        start += run
+    return total
+
+
+cdef inline double exact_sum(const tracker* kept, const int8_t* spins, Py_ssize_t j) noexcept nogil:
+    """Neuron j's s @ W, a function of the spins alone."""
+    cdef const uint64_t* bits
+    cdef ints sums = same_ints(0)
+    cdef Py_ssize_t v
+    if tracker is NarrowOverlaps:
+        bits = kept.of.by_neuron + j * kept.of.depth
+        for v in range(kept.vectors):
+            sums += multiply_pairs(
+                signs_of(lane_bits(bits, v, SHORT_LANES)), (<const shorts*>kept.of.narrow)[v])
+        return sum_ints(sums) + (kept.padding - kept.of.count * spins[j])
+    elif tracker is WideOverlaps:
+        bits = kept.of.by_neuron + j * kept.of.depth
+        return (2 * selected_sum(kept.of.overlaps, bits, kept.of.count, kept.safe)
+                - (kept.total + kept.of.count * spins[j]))
+    elif tracker is KeptSums:
+        return column_sum(kept.weights, kept.rows.count, spins, j)
+    else:
+        return projected_sum(kept.basis, kept.diagonal, kept.coordinates, spins, j)
+
+
+cdef inline void follow_flip(tracker* kept, Py_ssize_t j, int spin) noexcept nogil:
+    cdef const uint64_t* bits
+    cdef int64_t firing = 0
+    cdef Py_ssize_t v
+    if tracker is NarrowOverlaps:
+        bits = kept.of.by_neuron + j * kept.of.depth
+        for v in range(kept.vectors):
+            (<shorts*>kept.of.narrow)[v] += (
+                signs_of(lane_bits(bits, v, SHORT_LANES)) * same_shorts(2 * spin))
+        kept.padding -= 2 * spin * (kept.vectors * SHORT_LANES - kept.of.count)
+    elif tracker is WideOverlaps:
+        bits = kept.of.by_neuron + j * kept.of.depth
+        for v in range(ceil_div(kept.of.count, INT_LANES)):
+            (<ints*>kept.of.overlaps)[v] += add_where(
+                same_ints(-2 * spin), lane_bits(bits, v, INT_LANES), same_ints(4 * spin))
+        for v in range(kept.of.depth):
+            firing += count_word(bits[v])
+        kept.total += 2 * spin * (2 * firing - kept.of.count)
+    elif tracker is KeptSums:
+        add_row(kept.rows, j, 2 * spin, kept.sums)
+    else:
+        add_row(kept.basis, j, 2 * spin, kept.coordinates)
