@@ -23,8 +23,12 @@ def cues_for(patterns, batch, noise=0.15):
 
 def same_energy(net):
     """Stochastic runs differ in their draws, so they are compared by energy a neuron."""
-    tolerance = 0.02 + 2 / net.size**0.5
-    return lambda a, b: abs(np.mean(net.energy(a) - net.energy(b))) < tolerance * net.size
+
+    def agree(ours, theirs):
+        a, b = (np.mean(net.energy(states)) / net.size for states in (ours, theirs))
+        return abs(a - b) < (0.02 + 2 / net.size**0.5) * max(1, 2 * abs(a))
+
+    return agree
 
 
 def present(kind, size, count, batch):

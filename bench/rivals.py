@@ -110,9 +110,10 @@ def trained(patterns, **options):
 def subject(kind, size, count, rng):
     """A network, the same weights for NumPy, and its patterns."""
     patterns = hopfield.random_patterns(count, size, rng=rng)
-    if kind in ("Hebb", "dense Hebb"):
-        net = trained(patterns, storage="auto" if kind == "Hebb" else "dense")
-        return net, Couplings.hebb(patterns), patterns
+    if kind == "Hebb":
+        return trained(patterns), Couplings.hebb(patterns), patterns
+    if kind == "dense Hebb":  # both sides are held to the matrix
+        return trained(patterns, storage="dense"), Couplings(hebb_matrix(signs(patterns))), patterns
     if kind == "float64":
         W = np.triu(rng.normal(size=(size, size)), 1)
         W += W.T

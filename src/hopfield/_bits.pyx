@@ -219,7 +219,7 @@ cdef class Patterns:
         while top < count:
             cues.count = min(at_once, count - top)
             kernels.pack(states + top * part.size, &cues)
-            kernels.overlaps(&part, &cues, dots, part.count)
+            kernels.overlaps(&part, &cues, dots)
             for b in range(cues.count):
                 for p in range(part.count):
                     out[(top + b) * self.rows.count + start + p] = (

@@ -1,9 +1,10 @@
 """Type aliases shared by the modules and their stubs."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
+from numpy.random import BitGenerator, Generator, SeedSequence
 from numpy.typing import NDArray
 
 Bools: TypeAlias = NDArray[np.bool_]
@@ -11,10 +12,4 @@ Floats: TypeAlias = NDArray[np.float64]
 Spins: TypeAlias = NDArray[np.int8]
 # One byte a neuron: 1 if it fires, else 0 or -1.
 States: TypeAlias = NDArray[np.bool_ | np.int8 | np.uint8]
-
-if TYPE_CHECKING:
-    from numpy.random import BitGenerator, Generator, SeedSequence
-
-    Seed: TypeAlias = int | Sequence[int] | SeedSequence | BitGenerator | Generator | None
-else:
-    Seed = object  # naming numpy.random here would import it at start-up
+Seed: TypeAlias = int | Sequence[int] | SeedSequence | BitGenerator | Generator | None

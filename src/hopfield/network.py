@@ -17,7 +17,7 @@ from hopfield._checks import integer, network_size, option, positive_number, rea
 from hopfield._dynamics.settle import STATUSES, settle
 from hopfield._dynamics.walker import UPDATES, draw_seed
 from hopfield._forms.dense import Dense
-from hopfield._forms.form import levels_for, signed_sums
+from hopfield._forms.form import levels_for
 from hopfield._inputs import read_mask, read_states, read_vector
 from hopfield._rules import RULES, Hebb, Memory
 from hopfield._rules.memory import Arrays
@@ -272,10 +272,9 @@ class HopfieldNetwork(Guarded):
         Refused if the weights are asymmetric.
         """
         checked = read_states(states, self._size, MatrixError, "take the energy of")
-        bias = self._bias
-        energy = self._read(lambda memory: memory.symmetric_form().quadratic(checked))
-        energy = energy * (-self._scale / 2)
-        return energy - (0.0 if bias is None else signed_sums(bias, checked)) + 0.0  # no -0.0
+        return self._read(
+            lambda memory: memory.symmetric_form().energy(checked, self._scale, self._bias)
+        )
 
     def overlaps(self, states: ArrayLike) -> Floats:
         """Return the overlap, from -1 to 1, with each trained pattern: ``(P,)`` or ``(B, P)``."""

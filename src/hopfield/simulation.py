@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 from hopfield._checks import integer, option, within
 from hopfield._dynamics.chain import Chain
 from hopfield._dynamics.walker import DYNAMICS, UPDATES, draw_seed
-from hopfield._forms.form import signed_sums
 from hopfield._inputs import read_mask, read_states, read_vector
 from hopfield._types import Bools, Floats, Seed, Spins
 from hopfield.errors import HopfieldException, MatrixError
@@ -190,7 +189,7 @@ class Simulation:
     def energy(self) -> float:
         """The state's energy, external field included."""
         spins, field = self.spins, self._chain.field
-        return float(self._net.energy(spins) - (0 if field is None else signed_sums(field, spins)))
+        return float(self._net.energy(spins) - (0 if field is None else np.sum(field * spins)))
 
     @property
     def overlaps(self) -> Floats:
@@ -204,6 +203,6 @@ class Simulation:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._chain = Chain(self._size, *self._method, 0)
+        self._chain = Chain(self._size, *self._method, draw_seed(0))
         snapshot, (self.temperature, self.field, self.clamp) = state["_chain"]
         self._chain.restore(snapshot)

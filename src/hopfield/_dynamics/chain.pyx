@@ -7,7 +7,7 @@ from libc.stdint cimport int8_t, int64_t
 
 from hopfield._bits cimport Patterns
 from hopfield._dynamics.walker cimport FINISHED, SLICE, Walker
-from hopfield._forms.form cimport BRIEF, Form, check, data
+from hopfield._forms.form cimport BRIEF, Form, check, data, signed_sum
 
 import threading
 
@@ -147,9 +147,6 @@ cdef class Chain(Walker):
         return 0
 
     cdef double along(self, cnp.ndarray vector) noexcept nogil:
-        cdef double total = 0
-        cdef Py_ssize_t j
-        if vector is not None:
-            for j in range(self.size):
-                total += self.spins[j] * (<const double*>cnp.PyArray_DATA(vector))[j]
-        return total
+        if vector is None:
+            return 0
+        return signed_sum(<const double*>cnp.PyArray_DATA(vector), self.spins, self.size)

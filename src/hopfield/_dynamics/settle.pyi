@@ -1,4 +1,5 @@
 import numpy as np
+from numpy.random.bit_generator import ISeedSequence
 from numpy.typing import NDArray
 
 from hopfield._forms.form import Form
@@ -14,5 +15,5 @@ def settle(
     update: str,
     clamp: Bools | None,
     max_sweeps: int,
-    seed: int | None,
+    seed: ISeedSequence | None,
 ) -> tuple[Bools, NDArray[np.int64], NDArray[np.int8]]: ...

@@ -3,7 +3,7 @@
 cimport cython
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
-from libc.stdint cimport int8_t, int64_t
+from libc.stdint cimport int8_t, int32_t, int64_t
 from libc.string cimport memcmp, memcpy
 
 from hopfield._dynamics.walker cimport FINISHED, RANDOM, SLICE, Walker
@@ -38,13 +38,34 @@ def settle(Form form, cnp.ndarray cues, bias, double scale, str update, clamp,
         batch.settle(0, 1)
     elif count:
         sweep_cost = form.size * (5 + form.cursor(update != "sync", False).flip_cost / 4)
-        # Rewinding the generator takes the GIL, which threads would fight over between small cues.
-        alone = seed is not None and sweep_cost < 10e3
         try:
-            split(batch.settle, count, 0 if alone else 3 * count * sweep_cost, uneven=True)
+            split(batch.settle, count, 3 * count * sweep_cost, uneven=True)
         finally:
             batch.abandoned = True
     return batch.states, batch.sweeps, batch.statuses
+
+
+@cython.final
+cdef class Orders:
+    """Gives cue after cue the same permutations: the first few stored, later ones drawn again."""
+    cdef int32_t* stored
+    cdef Py_ssize_t capacity, count
+    cdef object state_after_stored
+
+    def __init__(self, Walker walker, int64_t max_sweeps):
+        self.capacity = min(max_sweeps, 2 ** 20 // walker.size)
+        self.stored = <int32_t*>walker.cursor.allocate(4 * (self.capacity + 1) * walker.size)
+        walker.ordered = True
+
+    cdef void provide(self, Walker walker, int64_t sweep) noexcept nogil:
+        walker.order = self.stored + min(sweep, self.capacity) * walker.size
+        if sweep == self.capacity:
+            with gil:
+                self.state_after_stored = self.state_after_stored or walker.generator.state
+                walker.generator.state = self.state_after_stored
+        if sweep >= self.count:
+            walker.shuffle()
+            self.count = min(sweep + 1, self.capacity)
 
 
 @cython.final
@@ -59,9 +80,12 @@ cdef class Batch:
 
     def settle(self, Py_ssize_t start, Py_ssize_t stop):
         cdef Walker walker = Walker(self.form.size, self.update, "glauber", self.seed)
-        rewound = walker.generator.state if walker.update == RANDOM and stop - start > 1 else None
         walker.attach(self.form, self.scale, False)
         walker.set_offsets(<double*>data(self.bias), NULL)
+        cdef Orders orders = None
+        if walker.update == RANDOM and stop - start > 1:
+            orders = Orders(walker, self.max_sweeps)
+        cdef int64_t* sweeps = <int64_t*>data(self.sweeps)
         cdef int8_t* history = <int8_t*>walker.cursor.allocate(2 * walker.size)
         cdef Py_ssize_t size = walker.size, b = start, loaded = -1
         cdef const int8_t* cues = <int8_t*>data(self.cues)
@@ -73,13 +97,12 @@ cdef class Batch:
                 walker.spent = 0
                 while b < stop and walker.spent <= SLICE and status >= 0:
                     if loaded != b:
-                        if walker.update == RANDOM and b != start:
-                            with gil:
-                                walker.generator.state = rewound
                         walker.load(cues + b * size)
                         walker.clamp = clamp + b * clamp_stride if clamp != NULL else NULL
                         memcpy(history, walker.spins, size)
                         loaded = b
+                    if orders is not None and walker.position == 0:
+                        orders.provide(walker, sweeps[b])
                     status = walker.sweep(0, True)
                     if status == FINISHED and self.judge(walker, b, history) != MOVING:
                         b += 1

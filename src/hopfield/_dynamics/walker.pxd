@@ -26,6 +26,7 @@ cdef class Walker:
     cdef bitgen_t* bits
     cdef cnp.ndarray order_array, level_array
     cdef int32_t* order  # this sweep's permutation, or a synchronous sweep's flips
+    cdef bint ordered  # the driver, not `sweep`, calls `shuffle`
 
     cdef Form form
     cdef Cursor cursor
@@ -41,5 +42,6 @@ cdef class Walker:
     cdef void set_offsets(self, const double* bias, const double* field) noexcept nogil
     cdef void load(self, const int8_t* states) noexcept nogil
     cdef double worst_sweep(self) noexcept nogil
+    cdef void shuffle(self) noexcept nogil
     cdef void visit_segment(self, double temperature) noexcept nogil
     cdef int sweep(self, double temperature, bint may_pause) noexcept nogil

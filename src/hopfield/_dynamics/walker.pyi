@@ -1,9 +1,11 @@
+from numpy.random.bit_generator import ISeedSequence
+
 from hopfield._types import Seed
 
 UPDATES: tuple[str, ...]
 DYNAMICS: tuple[str, ...]
 
-def draw_seed(rng: Seed) -> int: ...
+def draw_seed(rng: Seed) -> ISeedSequence: ...
 
 class Walker:
-    def __init__(self, size: int, update: str, dynamics: str, seed: int | None) -> None: ...
+    def __init__(self, size: int, update: str, dynamics: str, seed: ISeedSequence | None) -> None: ...

@@ -38,7 +38,7 @@ cdef Acceptance tabulate(bint metropolis) noexcept:
 cdef Acceptance GLAUBER = tabulate(False), METROPOLIS = tabulate(True)
 
 
-cdef inline void shuffle(int32_t* order, Py_ssize_t size, bitgen_t* bits, int width) noexcept nogil:
+cdef inline void permute(int32_t* order, Py_ssize_t size, bitgen_t* bits, int width) noexcept nogil:
     """A uniform permutation by Fisher-Yates and Lemire's method, `width` random bits a draw."""
     cdef uint64_t word, product, mask = (1ULL << width) - 1, i = 0, k
     cdef int _draw
@@ -59,8 +59,17 @@ cdef inline void shuffle(int32_t* order, Py_ssize_t size, bitgen_t* bits, int wi
 
 def draw_seed(rng):
     """A seed for a walker's own generator, which then needs no lock and has no other user."""
-    bits = np.random.default_rng(rng).bit_generator
-    return bits.random_raw() << 64 | bits.random_raw()
+    return Words(np.random.default_rng(rng).bit_generator.random_raw(4))
+
+
+class Words(np.random.bit_generator.ISeedSequence):
+    """Words that are random already, so that a SeedSequence's slow hashing would add nothing."""
+
+    def __init__(self, words):
+        self.words = words
+
+    def generate_state(self, n_words, dtype=np.uint32):
+        return self.words[:n_words].astype(dtype)
 
 
 cdef class Walker:
@@ -111,6 +120,14 @@ cdef class Walker:
         """ns, if every neuron flips."""
         return self.size * (5 + 2 * self.cursor.flip_cost)
 
+    cdef void shuffle(self) noexcept nogil:
+        if self.size <= 1 << 9:
+            permute(self.order, self.size, self.bits, 16)
+        elif self.size <= 1 << 15:
+            permute(self.order, self.size, self.bits, 21)
+        else:
+            permute(self.order, self.size, self.bits, 32)
+
     cdef void visit_segment(self, double temperature) noexcept nogil:
         cdef int32_t start = self.position, count = min(self.size - start, <Py_ssize_t>SEGMENT), k
         cdef int32_t neurons[SEGMENT]
@@ -144,7 +161,7 @@ cdef class Walker:
         self.spent += (20 + 4 * count + visits.misses * self.cursor.exact_cost
                        + visits.flips * self.cursor.flip_cost)
         self.cursor.slack = visits.slack
-        self.cursor.review(count, visits.misses, visits.flips)
+        self.cursor.review(count, visits.misses, 0 if self.update == SYNC else visits.flips)
 
     cdef int sweep(self, double temperature, bint may_pause) noexcept nogil:
         """Finish the current sweep, or pause within it once a SLICE has been spent."""
@@ -159,13 +176,8 @@ cdef class Walker:
                 if self.cursor.refresh() < 0:
                     return -1
                 self.spent += self.cursor.restart_cost
-            elif self.update == RANDOM:
-                if size <= 1 << 9:
-                    shuffle(self.order, size, self.bits, 16)
-                elif size <= 1 << 15:
-                    shuffle(self.order, size, self.bits, 21)
-                else:
-                    shuffle(self.order, size, self.bits, 32)
+            elif self.update == RANDOM and not self.ordered:
+                self.shuffle()
         while self.position < size:
             if may_pause and self.position and self.spent > SLICE:
                 return PAUSED

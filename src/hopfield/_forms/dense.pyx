@@ -1,8 +1,8 @@
 """The book's form: a contiguous float64 matrix.
 
-Reading the matrix is what takes the time, so most sums come from a float32 copy and a bound on
-its error. A neuron that the bound leaves undecided gets its one defining sum: its float64 column,
-added from top to bottom.
+Reading the matrix is what takes the time, so most sums come from a narrow copy: int16 for small
+whole numbers, else float32 with a bound on its error. A neuron that the bound leaves undecided
+gets its one defining sum: its float64 column, added from top to bottom.
 """
 
 cimport cython
@@ -13,10 +13,12 @@ from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
 from hopfield._bits cimport Patterns
-from hopfield._forms.form cimport TIE, Cursor, Form, block, data
+from hopfield._forms.form cimport TIE, Cursor, Form, block, data, signed_sum, signs_of
 from hopfield._inputs cimport row_count
 from hopfield._kernels.dispatch cimport kernels
-from hopfield._kernels.table cimport CUES_AT_ONCE, UNSURE, Step, ceil_div, line_aligned
+from hopfield._kernels.table cimport (
+    CUES_AT_ONCE, UNSURE, Step, ceil_div, line_aligned, round_up,
+)
 from hopfield._kernels.visits cimport SUMS, KeptSums, RealRows
 
 import numpy as np
@@ -27,12 +29,13 @@ from hopfield._threads import split
 cnp.import_array()
 
 cdef enum:
-    LARGEST_COPIED = 20000  # above this size the float32 copy would take too much memory
+    LARGEST_COPIED = 20000  # above this size the narrow copy would take too much memory
     TILE = 2048  # columns summed at once
-    BLAS_BATCH = 24  # cues
+    BLAS_BATCH = 40  # cues
+    LARGEST_SHORT = 4095  # eight of these fit in int16
 
 cdef enum:  # the rows of `Dense.columns`
-    TOTALS, MASS, FRACTION, NOISE
+    TOTALS, MASS, PEAK, NOISE
 
 # A column's noise is N * 2**-53 * its absolute sum, which bounds the error of adding it up in any
 # order. The rarer-sign method adds twice that to the defining sum's own.
@@ -69,9 +72,10 @@ def accumulate(cnp.ndarray old, Patterns patterns, int sign=1):
 cdef class Dense(Form):
     cdef readonly cnp.ndarray weights
     cdef double least_noise
-    cdef cnp.ndarray copy, columns  # built by `prepare`
-    cdef RealRows doubles, singles
-    cdef bint singles_serve  # the float32 copy exists, and its error bound holds
+    cdef cnp.ndarray columns, copy  # built on first use
+    cdef RealRows doubles, narrow
+    cdef int width  # of the narrowest values that will do for the copy
+    cdef bint prepared
     cdef bint overflows  # some column's sums might
     cdef object known_symmetric
 
@@ -81,7 +85,7 @@ cdef class Dense(Form):
         """Takes `weights` over. `tolerance` is the least that counts as a tie."""
         self.weights, self.size = weights, len(weights)
         self.least_noise, self.known_symmetric = tolerance / TIE, symmetric
-        self.cue_cost = 50 + self.size * (1 + 0.03 * self.size)
+        self.width = 2 if self.size <= LARGEST_COPIED else 8
 
     @property
     def nbytes(self):
@@ -90,19 +94,19 @@ cdef class Dense(Form):
     @property
     def exact(self):
         """Whether all sums are of whole numbers, and so exact."""
-        self.prepare()
+        self.survey()
         return self.noise == NULL
 
     @property
     def finite(self):
-        self.prepare()
+        self.survey()
         return bool(np.isfinite(self.columns[MASS]).all())
 
     @property
     def symmetric(self):
         """Whether W equals its transpose, to within rounding."""
         if self.known_symmetric is None:
-            self.prepare()
+            self.survey()
             self.known_symmetric = is_symmetric(self.weights, self.columns[NOISE])
         return self.known_symmetric
 
@@ -117,28 +121,42 @@ cdef class Dense(Form):
         """
         cdef Dense new = Dense(self.weights)
         self.weights[row, column] = value
-        if self.columns is not None:
-            new.adopt(self.columns, self.copy)
-            new.noise = self.noise
-            new.singles_serve, new.overflows = self.singles_serve, self.overflows
-            survey(self.weights, self.columns, self.copy, column, column + 1)
+        if self.prepared:
+            new.columns, new.noise, new.overflows = self.columns, self.noise, self.overflows
+            new.width = self.width
+            survey_columns(self.weights, self.columns, column, column + 1)
             new.assess(column, column + 1)
+            if new.width == self.width:
+                new.adopt(self.copy)
+                if new.width < 8:
+                    kernels.narrow_rows(<double*>data(self.weights), row, row + 1, &new.narrow)
+            else:  # the copy will not do, and this form may go on using the columns
+                new = Dense(self.weights)
         return new
 
-    cdef int prepare(self) except -1:
+    cdef int survey(self) except -1:
         if self.columns is None:
-            columns, copy = surveyed(self.weights)
+            columns = surveyed(self.weights)
             if self.columns is None:  # another thread may be using its own by now
-                self.adopt(columns, copy)
+                self.columns = columns
                 self.assess(0, self.size)
         return 0
 
-    cdef void adopt(self, cnp.ndarray columns, cnp.ndarray copy) noexcept:
-        self.columns, self.copy, self.singles_serve = columns, copy, copy is not None
-        self.doubles = RealRows(
-            data(self.weights), False, self.size, self.size, self.statistic(TOTALS))
-        self.singles = self.doubles
-        self.singles.values, self.singles.single = line_aligned(data(copy)), True
+    cdef int prepare(self) except -1:
+        if not self.prepared:
+            self.survey()
+            copy = narrowed(self.weights, self.width) if self.width < 8 else None
+            if not self.prepared:
+                self.adopt(copy)
+        return 0
+
+    cdef void adopt(self, cnp.ndarray copy) noexcept:
+        cdef Py_ssize_t size = self.size
+        self.doubles = RealRows(data(self.weights), 8, size, size, size, self.statistic(TOTALS))
+        self.narrow = self.doubles if copy is None else rows_in(copy, size, self.width)
+        self.narrow.totals = self.doubles.totals
+        self.cue_cost = 50 + size * (1 + 0.006 * self.width * size)
+        self.copy, self.prepared = copy, True
 
     cdef inline double* statistic(self, int row) noexcept:
         return <double*>data(self.columns) + row * self.size
@@ -150,13 +168,16 @@ cdef class Dense(Form):
         cdef Py_ssize_t j
         for j in range(first, last):
             mass = self.statistic(MASS)[j] / SHRINK
-            if self.statistic(FRACTION)[j] == 0 and mass <= 2.0 ** 52 and not self.least_noise:
+            if self.statistic(PEAK)[j] <= mass <= 2.0 ** 52 and not self.least_noise:
                 noise[j] = 0
-                self.singles_serve &= mass <= 2.0 ** 24
+                if mass > 2.0 ** 24:  # float32 sums would round
+                    self.width = 8
+                elif self.statistic(PEAK)[j] > LARGEST_SHORT:
+                    self.width = max(self.width, 4)
             else:
                 noise[j] = max(self.least_noise, self.statistic(MASS)[j] * self.size * 2.0 ** -21)
                 self.noise = noise
-                self.singles_serve &= 1e-30 < mass < 1e30
+                self.width = max(self.width, 4 if 1e-30 < mass < 1e30 else 8)
                 self.overflows |= not isfinite(4 * mass)
 
     cdef double slack(self, const RealRows* rows) noexcept nogil:
@@ -165,16 +186,20 @@ cdef class Dense(Form):
         if self.overflows:
             return INFINITY
         # Rounding to float32 and three levels of float32 addition, all doubled: 8 * 2**-24.
-        return DOUBLE_SLACK + (9 * 2.0 ** 29 / self.size if rows.single else 0)
+        return DOUBLE_SLACK + (9 * 2.0 ** 29 / self.size if rows.width == 4 else 0)
+
+    cdef const RealRows* rows_for(self, bint precise) noexcept nogil:
+        if precise and self.noise != NULL:
+            return &self.doubles
+        return &self.narrow
 
     cdef double column_sum(self, const int8_t* states, Py_ssize_t j) noexcept nogil:
         return kernels.column_sum(<const double*>self.doubles.values, self.size, states, j)
 
     cdef int step(self, const Step* block) noexcept nogil:
         cdef Py_ssize_t size = self.size, top = 0, first, last, count, b
-        cdef bint single = self.singles_serve and (block.fired != NULL or self.noise == NULL)
-        cdef const RealRows* rows = &self.singles if single else &self.doubles
-        cdef void* memory = malloc(64 + 8 * min(size, <Py_ssize_t>TILE)
+        cdef const RealRows* rows = self.rows_for(block.fired == NULL)
+        cdef void* memory = malloc(64 + 12 * round_up(min(size, <Py_ssize_t>TILE), 32)
                                    * min(block.count, <Py_ssize_t>CUES_AT_ONCE))
         if memory == NULL:
             return -1
@@ -186,7 +211,7 @@ cdef class Dense(Form):
                 kernels.sum_rows(rows, block.cues + top * size, count, first, last, sums)
                 for b in range(count):
                     self.deliver(block, (top + b) * size, first, last, rows,
-                                 sums + b * (last - first))
+                                 sums + b * round_up(last - first, 32))
                 first = last
             top += count
         free(memory)
@@ -205,8 +230,8 @@ cdef class Dense(Form):
         cdef int8_t* fired = block.fired + start + first
         cdef const double* levels = block.levels + first if block.levels != NULL else NULL
         cdef const double* noise = self.noise + first if self.noise != NULL else NULL
-        unsure = kernels.decide(sums, False, levels, noise, TIE, self.slack(rows), n, fired)
-        if rows.single and unsure > 2 + n // 128:  # many ties: float64 rows are the quicker way
+        unsure = kernels.decide(sums, levels, noise, TIE, self.slack(rows), n, fired)
+        if rows.width == 4 and unsure > 2 + n // 128:  # many ties: float64 rows are the quicker way
             kernels.sum_rows(&self.doubles, cue, 1, first, last, sums)
             self.deliver(block, start, first, last, &self.doubles, sums)
         elif unsure:
@@ -218,49 +243,61 @@ cdef class Dense(Form):
     cdef int respond_at_length(self, cnp.ndarray cues, cnp.ndarray levels,
                                cnp.ndarray out) except -1:
         cdef Py_ssize_t count = row_count(cues)
-        if count >= BLAS_BATCH and not self.overflows:
-            return self.respond_by_blas(cues, levels, out, self.singles_serve and self.exact,
-                                        self.slack(&self.doubles))
+        cdef double cost = count * self.cue_cost * (100 if self.overflows else 1)
+        if count >= BLAS_BATCH and self.width > 2 and not self.overflows:
+            return self.respond_by_blas(cues, levels, out, self.slack(&self.doubles))
+        if count >= 2 * CUES_AT_ONCE:
+            return Form.respond_at_length(self, cues, levels, out)
 
         def task(Py_ssize_t first, Py_ssize_t last):
             cdef Step part = block(cues, levels, out, 0, count)
             part.first, part.last = first, last
             self.run(part)
 
-        split(task, self.size, count * self.cue_cost * (100 if self.overflows else 1), 16)
+        split(task, self.size, cost, 32)
         return 0
 
-    def multiply(self, signs, sums):
-        single = signs.dtype == np.float32
-        matmul(signs, square(self.copy, self.size) if single else self.weights, sums)
+    def multiply(self, states, sums):
+        matmul(signs_of(states), self.weights, sums)
 
     cdef Cursor cursor(self, bint one_at_a_time, bint precise):
         self.prepare()
-        return DenseCursor(self, self.singles_serve and (self.noise == NULL or not precise))
+        return DenseCursor(self, precise)
 
 
-cdef square(cnp.ndarray copy, Py_ssize_t size):
-    cdef Py_ssize_t start = <float*>line_aligned(data(copy)) - <float*>data(copy)
-    return copy[start:start + size * size].reshape(size, size)
-
-
-cdef void survey(cnp.ndarray weights, cnp.ndarray columns, cnp.ndarray copy, Py_ssize_t first,
-                 Py_ssize_t last) noexcept:
+cdef void survey_columns(cnp.ndarray weights, cnp.ndarray columns, Py_ssize_t first,
+                         Py_ssize_t last) noexcept:
     cdef Py_ssize_t size = cnp.PyArray_DIM(weights, 0)
     cdef const double* source = <double*>data(weights)
     cdef double* out = <double*>data(columns)
-    cdef float* singles = <float*>line_aligned(data(copy))
     with nogil:
-        kernels.survey(source, size, first, last, out + TOTALS * size, out + MASS * size,
-                       out + FRACTION * size, singles)
+        kernels.survey(
+            source, size, first, last, out + TOTALS * size, out + MASS * size, out + PEAK * size)
 
 
 def surveyed(weights):
-    size = len(weights)
-    columns = np.empty((4, size))
-    copy = np.empty(size * size + 16, np.float32) if size <= LARGEST_COPIED else None
-    split(lambda first, last: survey(weights, columns, copy, first, last), size, weights.size, 16)
-    return columns, copy
+    columns = np.empty((4, len(weights)))
+    split(lambda first, last: survey_columns(weights, columns, first, last),
+          len(weights), 0.4 * weights.size, 8)
+    return columns
+
+
+cdef RealRows rows_in(cnp.ndarray copy, Py_ssize_t size, int width) noexcept:
+    return RealRows(line_aligned(data(copy)), width, size, size, round_up(size, 32), NULL)
+
+
+def narrowed(cnp.ndarray weights, int width):
+    cdef Py_ssize_t size = len(weights)
+    copy = np.empty(size * round_up(size, 32) * width + 64, np.uint8)
+
+    def task(Py_ssize_t first, Py_ssize_t last):
+        cdef RealRows rows = rows_in(copy, size, width)
+        cdef const double* source = <double*>data(weights)
+        with nogil:
+            kernels.narrow_rows(source, first, last, &rows)
+
+    split(task, size, 0.5 * size * size)
+    return copy
 
 
 def is_symmetric(const double[:, ::1] weights, const double[::1] noise):
@@ -287,12 +324,11 @@ cdef class DenseCursor(Cursor):
     cdef Dense form
     cdef Py_ssize_t visits, misses
 
-    def __init__(self, Dense form, bint single):
-        self.form, self.estimates = form, <double*>self.allocate(8 * form.size)
+    def __init__(self, Dense form, bint precise):
+        self.form, self.estimates = form, <double*>self.allocate(12 * round_up(form.size, 32))
         self.kept.kind = SUMS
-        self.kept.sums = KeptSums(<double*>data(form.weights), &form.doubles, self.estimates)
-        if single:
-            self.kept.sums.rows = &form.singles
+        self.kept.sums = KeptSums(
+            <double*>data(form.weights), form.rows_for(precise), self.estimates)
         self.drift, self.useless_slack = 0 if form.noise == NULL else 1.0 / form.size, INFINITY
         self.exact_cost, self.flip_cost = 8.0 * form.size, 10 + 0.4 * form.size
         self.restart_cost = form.cue_cost
@@ -313,18 +349,7 @@ cdef class DenseCursor(Cursor):
             self.visits = self.misses = 0
 
     cdef void follow(self, const int32_t* flipped, Py_ssize_t count) noexcept nogil:
-        cdef Py_ssize_t k
-        if 4 * count > self.form.size:
-            self.restart()
-            return
-        for k in range(count):
-            kernels.add_row(
-                self.kept.sums.rows, flipped[k], 2 * self.spins[flipped[k]], self.estimates)
-        self.slack += count * self.drift
+        self.follow_rows(self.kept.sums.rows, self.estimates, flipped, count)
 
     cdef double quadratic(self) noexcept nogil:
-        cdef Py_ssize_t j
-        cdef double total = 0
-        for j in range(self.form.size):
-            total += self.spins[j] * self.estimates[j]
-        return total
+        return signed_sum(self.estimates, self.spins, self.form.size)

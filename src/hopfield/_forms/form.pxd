@@ -6,7 +6,7 @@ from libc.math cimport fabs
 from libc.stdint cimport int8_t, int32_t
 
 from hopfield._kernels.table cimport Step
-from hopfield._kernels.visits cimport Tracker
+from hopfield._kernels.visits cimport RealRows, Tracker
 
 
 cdef enum:
@@ -25,7 +25,8 @@ cdef class Form:
     cdef int respond_at_length(self, cnp.ndarray cues, cnp.ndarray levels,
                                cnp.ndarray out) except -1
     cdef int respond_by_blas(self, cnp.ndarray cues, cnp.ndarray levels, cnp.ndarray out,
-                             bint single, double slack) except -1
+                             double slack) except -1
+    cdef cnp.ndarray quadratic(self, cnp.ndarray states)
     cdef int run(self, Step block) except -1
     cdef Cursor cursor(self, bint one_at_a_time, bint precise)
 
@@ -44,7 +45,14 @@ cdef class Cursor:
     cdef int refresh(self) noexcept nogil
     cdef void review(self, Py_ssize_t visits, Py_ssize_t misses, Py_ssize_t flips) noexcept nogil
     cdef void follow(self, const int32_t* flipped, Py_ssize_t count) noexcept nogil
+    cdef void follow_rows(self, const RealRows* rows, double* sums, const int32_t* flipped,
+                          Py_ssize_t count) noexcept nogil
     cdef double quadratic(self) noexcept nogil
+
+
+cdef double signed_sum(const double* values, const int8_t* states, Py_ssize_t n) noexcept nogil
+cdef cnp.ndarray signs_of(cnp.ndarray states)
+cdef cnp.ndarray squared_lengths(cnp.ndarray rows, double less)
 
 
 cdef inline void* data(cnp.ndarray array) noexcept:

@@ -7,6 +7,7 @@ from libc.stdint cimport int8_t, int32_t
 from hopfield._inputs cimport read_states, row_count
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport Step, line_aligned
+from hopfield._kernels.visits cimport RealRows
 
 import numpy as np
 
@@ -14,10 +15,6 @@ from hopfield._threads import split
 from hopfield.errors import MatrixError
 
 cnp.import_array()
-
-ctypedef fused real:
-    float
-    double
 
 
 def levels_for(const double[::1] bias, double scale):
@@ -30,7 +27,7 @@ def levels_for(const double[::1] bias, double scale):
     return levels
 
 
-cdef void write_signs(const int8_t* states, Py_ssize_t n, real* signs) noexcept nogil:
+cdef void write_signs(const int8_t* states, Py_ssize_t n, double* signs) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(n):
         signs[i] = <int8_t>(2 * (states[i] > 0) - 1)
@@ -84,9 +81,26 @@ cdef class Form:
         split(task, count, 0.3 * sums.size)
         return sums
 
-    def quadratic(self, cnp.ndarray states):
-        """s @ W @ s for each state"""
-        return signed_sums(self.fields(states), states)
+    def energy(self, cnp.ndarray states, double scale, cnp.ndarray bias):
+        """-scale/2 * s @ W @ s - bias @ s"""
+        cdef cnp.ndarray energies = self.quadratic(states)
+        cdef double* values = <double*>data(energies)
+        cdef const int8_t* rows = <int8_t*>data(states)
+        cdef Py_ssize_t b
+        for b in range(row_count(states)):
+            values[b] = 0 - scale / 2 * values[b]  # no -0.0
+            if bias is not None:
+                values[b] -= signed_sum(<double*>data(bias), rows + b * self.size, self.size)
+        return energies if cnp.PyArray_NDIM(states) == 2 else values[0]
+
+    cdef cnp.ndarray quadratic(self, cnp.ndarray states):
+        """s @ W @ s for each state, as a new 1-D array."""
+        cdef cnp.ndarray sums = self.fields(states), result = new_vector(row_count(states))
+        cdef Py_ssize_t b, size = self.size
+        for b in range(row_count(states)):
+            (<double*>data(result))[b] = signed_sum(
+                <double*>data(sums) + b * size, <int8_t*>data(states) + b * size, size)
+        return result
 
     cdef int respond(self, cnp.ndarray cues, cnp.ndarray levels, cnp.ndarray out) except -1:
         cdef Py_ssize_t count = row_count(cues)
@@ -103,32 +117,21 @@ cdef class Form:
         return 0
 
     cdef int respond_by_blas(self, cnp.ndarray cues, cnp.ndarray levels, cnp.ndarray out,
-                             bint single, double slack) except -1:
-        """Through `self.multiply(signs, sums)`, whose error is at most slack * noise."""
+                             double slack) except -1:
+        """Through `self.multiply(states, sums)`, whose error is at most slack * noise."""
         cdef Py_ssize_t size = self.size, count = row_count(cues), start, b, n
         cdef Py_ssize_t rows = min(count, max(2 ** 17 // size, min(1024, 2 ** 23 // size), 1))
-        cdef bint direct = cnp.PyArray_TYPE(out) == cnp.NPY_DOUBLE
-        dtype = np.float32 if single else np.float64
-        cdef cnp.ndarray signs = np.empty((rows, size), dtype), sums = np.empty_like(signs)
-        cdef Py_ssize_t row_bytes = signs.itemsize * size
+        cdef bint thresholded = cnp.PyArray_TYPE(out) == cnp.NPY_BOOL
+        cdef cnp.ndarray sums = np.empty((rows, size)) if thresholded else None
         cdef Step part
         for start in range(0, count, <object>rows):
             n = min(rows, count - start)
-            part = block(cues, levels, out, start, start + n)
-            if single:
-                write_signs(part.cues, n * size, <float*>data(signs))
-            else:
-                write_signs(part.cues, n * size, <double*>data(signs))
-            self.multiply(signs[:n], sums[:n])
-            if direct:
-                out.reshape(count, size)[start:start + n] = sums[:n]
-            elif self.noise == NULL and levels is None:
-                kernels.decide(data(sums), single, NULL, NULL, 0, 0, n * size, part.fired)
-            else:
-                for b in range(n):
-                    if kernels.decide(<char*>data(sums) + b * row_bytes, single, part.levels,
-                                      self.noise, TIE, slack, size, part.fired + b * size):
-                        self.run(block(cues, levels, out, start + b, start + b + 1))
+            self.multiply(cues[start:start + n], sums[:n] if thresholded else out[start:start + n])
+            for b in range(n if thresholded else 0):
+                part = block(cues, levels, out, start + b, start + b + 1)
+                if kernels.decide(<double*>data(sums) + b * size, part.levels, self.noise, TIE,
+                                  slack, size, part.fired):
+                    self.run(part)
         return 0
 
     cdef int run(self, Step block) except -1:
@@ -149,19 +152,38 @@ cdef class Form:
         raise NotImplementedError
 
 
-def signed_sums(values, cnp.ndarray states):
-    """Each state's dot product with its row of `values`, or with the one row given."""
-    cdef const double[:, ::1] rows = np.atleast_2d(values)
-    cdef Py_ssize_t size = rows.shape[1], count = row_count(states), b
-    cdef const int8_t* spins = <int8_t*>data(states)
-    cdef double[::1] signs = np.empty(size)
-    result = np.empty(count)
-    cdef double[::1] sums = result
-    with nogil:
-        for b in range(count):
-            write_signs(spins + b * size, size, &signs[0])
-            sums[b] = kernels.dot(&rows[b % rows.shape[0], 0], &signs[0], size)
-    return result if states.ndim == 2 else result[0]
+cdef inline cnp.ndarray new_vector(cnp.npy_intp length):
+    return cnp.PyArray_EMPTY(1, &length, cnp.NPY_DOUBLE, 0)
+
+
+cdef cnp.ndarray signs_of(cnp.ndarray states):
+    """The states as float64 -1 and 1."""
+    cdef cnp.ndarray signs = cnp.PyArray_EMPTY(
+        cnp.PyArray_NDIM(states), cnp.PyArray_DIMS(states), cnp.NPY_DOUBLE, 0)
+    write_signs(<int8_t*>data(states), cnp.PyArray_SIZE(states), <double*>data(signs))
+    return signs
+
+
+cdef double signed_sum(const double* values, const int8_t* states, Py_ssize_t n) noexcept nogil:
+    cdef double signs[256]
+    cdef double total = 0
+    cdef Py_ssize_t start = 0
+    while start < n:
+        write_signs(states + start, min(256, n - start), signs)
+        total += kernels.dot(values + start, signs, min(256, n - start))
+        start += 256
+    return total
+
+
+cdef cnp.ndarray squared_lengths(cnp.ndarray rows, double less):
+    """Each row's dot product with itself, minus `less`, as a new 1-D array."""
+    cdef Py_ssize_t length = cnp.PyArray_DIM(rows, cnp.PyArray_NDIM(rows) - 1), b
+    cdef cnp.ndarray result = new_vector(row_count(rows))
+    cdef const double* row = <double*>data(rows)
+    for b in range(row_count(rows)):
+        (<double*>data(result))[b] = kernels.dot(row, row, length) - less
+        row += length
+    return result
 
 
 cdef class Cursor:
@@ -190,6 +212,17 @@ cdef class Cursor:
         """Catch up with the flips of a synchronous update."""
         if count:
             self.restart()
+
+    cdef void follow_rows(self, const RealRows* rows, double* sums, const int32_t* flipped,
+                          Py_ssize_t count) noexcept nogil:
+        """`follow`, for a cursor that keeps `sums` = spins @ rows."""
+        cdef Py_ssize_t k
+        if 6 * count > rows.count:
+            self.restart()
+            return
+        for k in range(count):
+            kernels.add_row(rows, flipped[k], 2 * self.spins[flipped[k]], sums)
+        self.slack += count * self.drift
 
     cdef double quadratic(self) noexcept nogil:
         """s @ W @ s"""

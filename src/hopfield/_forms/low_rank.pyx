@@ -6,13 +6,15 @@ then do not depend on the order of addition, nor on the flips that led to s.
 
 cimport cython
 cimport numpy as cnp
-from libc.math cimport INFINITY, copysign, fabs
-from libc.stdint cimport int8_t
+from libc.math cimport INFINITY, copysign, fabs, sqrt
+from libc.stdint cimport int8_t, int32_t
 from libc.stdlib cimport free, malloc
+from libc.string cimport memcpy
 
-from hopfield._forms.form cimport TIE, Cursor, Form, data
+from hopfield._forms.form cimport BRIEF, TIE, Cursor, Form, block, data, signs_of, squared_lengths
+from hopfield._inputs cimport row_count
 from hopfield._kernels.dispatch cimport kernels
-from hopfield._kernels.table cimport Step
+from hopfield._kernels.table cimport Step, line_aligned, round_up
 from hopfield._kernels.visits cimport COORDINATES, KeptCoordinates, RealRows
 
 import math
@@ -60,7 +62,7 @@ cdef class LowRank(Form):
     cdef cnp.ndarray removed, totals, noises
     cdef RealRows rows
     cdef const double* diagonal  # `removed`: what is subtracted from the projector's diagonal
-    cdef double largest_square
+    cdef double largest_square, removed_sum
 
     name = "low rank"
     symmetric = True
@@ -75,8 +77,9 @@ cdef class LowRank(Form):
         self.noises = np.full(self.size, tolerance(self.size) / TIE)
         self.noise, self.diagonal = <double*>data(self.noises), <double*>data(self.removed)
         self.rows = RealRows(
-            data(basis), False, self.size, basis.shape[1], <double*>data(self.totals))
-        self.cue_cost = self.size * (5 + 0.4 * self.rows.stride)
+            data(basis), 8, self.size, basis.shape[1], basis.shape[1], <double*>data(self.totals))
+        self.cue_cost = self.size * (3 + 0.15 * self.rows.length)
+        self.removed_sum = self.removed.sum()
 
     @property
     def nbytes(self):
@@ -89,39 +92,83 @@ cdef class LowRank(Form):
         mirror(weights)
         return weights
 
-    cdef inline double neuron_sum(self, const double* coordinates, const int8_t* states,
-                                  Py_ssize_t j) noexcept nogil:
-        return kernels.projected_sum(&self.rows, self.diagonal, coordinates, states, j)
+    cdef void find_coordinates(self, const int8_t* states, double* coordinates) noexcept nogil:
+        kernels.sum_rows(&self.rows, states, 1, 0, self.rows.length, coordinates)
+
+    cdef void deliver(self, const Step* block, Py_ssize_t b, double* coordinates) noexcept nogil:
+        cdef KeptCoordinates kept = KeptCoordinates(&self.rows, self.diagonal, coordinates)
+        cdef Py_ssize_t start = b * self.size, first = block.first, last
+        cdef double sums[512]
+        while first < block.last:
+            last = min(block.last, first + 512)
+            if block.fired == NULL:
+                kernels.projected_sums(
+                    &kept, block.cues + start, first, last, block.sums + start + first)
+            else:
+                kernels.projected_sums(&kept, block.cues + start, first, last, sums)
+                kernels.decide(sums, block.levels + first if block.levels != NULL else NULL,
+                               self.noise, TIE, 0, last - first, block.fired + start + first)
+            first = last
 
     cdef int step(self, const Step* block) noexcept nogil:
-        cdef Py_ssize_t b, j, start
-        cdef double total
-        cdef double* coordinates = <double*>malloc(8 * self.rows.stride)
-        if coordinates == NULL:
+        cdef Py_ssize_t b
+        cdef void* memory = malloc(64 + 8 * round_up(self.rows.length, 32))
+        if memory == NULL:
             return -1
         for b in range(block.count):
-            start = b * self.size
-            kernels.sum_rows(&self.rows, block.cues + start, 1, 0, self.rows.stride, coordinates)
-            for j in range(block.first, block.last):
-                total = self.neuron_sum(coordinates, block.cues + start, j)
-                if block.fired == NULL:
-                    block.sums[start + j] = total
-                else:
-                    block.fired[start + j] = total > (
-                        (block.levels[j] if block.levels != NULL else 0) + TIE * self.noise[j])
-        free(coordinates)
+            self.find_coordinates(block.cues + b * self.size, <double*>line_aligned(memory))
+            self.deliver(block, b, <double*>line_aligned(memory))
+        free(memory)
         return 0
+
+    cdef cnp.ndarray coordinates(self, cnp.ndarray states):
+        """s @ Q; for a single state, padded as `deliver` needs."""
+        if row_count(states) != 1:
+            return matmul(signs_of(states), self.basis)
+        cdef cnp.npy_intp padded = round_up(self.rows.length, 32)
+        cdef cnp.ndarray result = cnp.PyArray_EMPTY(1, &padded, cnp.NPY_DOUBLE, 0)
+        if self.cue_cost < BRIEF:
+            self.find_coordinates(<int8_t*>data(states), <double*>data(result))
+            return result
+
+        def task(Py_ssize_t first, Py_ssize_t last):
+            cdef const int8_t* state = <int8_t*>data(states)
+            cdef double* sums = <double*>data(result) + first
+            with nogil:
+                kernels.sum_rows(&self.rows, state, 1, first, last, sums)
+
+        split(task, self.rows.length, self.cue_cost / 2, 32)
+        return result
+
+    cdef cnp.ndarray quadratic(self, cnp.ndarray states):
+        return squared_lengths(self.coordinates(states), self.removed_sum)
 
     cdef int respond_at_length(self, cnp.ndarray cues, cnp.ndarray levels,
                                cnp.ndarray out) except -1:
-        # Only the second product rounds, here and in `neuron_sum`.
-        error = 2.0 ** -51 * (self.rows.stride + 2) * math.sqrt(self.size * self.largest_square)
-        return self.respond_by_blas(cues, levels, out, False, error / self.noise[0])
+        if row_count(cues) > 1:
+            # Only the second product rounds, here and in the defining sum.
+            error = 2.0 ** -51 * (self.rows.length + 2) * sqrt(self.size * self.largest_square)
+            return self.respond_by_blas(cues, levels, out, error / self.noise[0])
+        cdef cnp.ndarray coordinates = self.coordinates(cues)
 
-    def multiply(self, signs, sums):
-        matmul(matmul(signs, self.basis), self.basis.T, sums)
-        signs *= self.removed
-        sums -= signs
+        def task(Py_ssize_t first, Py_ssize_t last):
+            cdef Step part = block(cues, levels, out, 0, 1)
+            cdef double* values = <double*>data(coordinates)
+            part.first, part.last = first, last
+            with nogil:
+                self.deliver(&part, 0, values)
+
+        split(task, self.size, self.cue_cost)
+        return 0
+
+    def multiply(self, cnp.ndarray states, double[:, ::1] sums):
+        cdef const int8_t* spins = <int8_t*>data(states)
+        cdef Py_ssize_t b, j
+        matmul(matmul(signs_of(states), self.basis), self.basis.T, sums.base)
+        with nogil:
+            for b in range(sums.shape[0]):
+                for j in range(self.size):
+                    sums[b, j] -= <int8_t>(2 * (spins[b * self.size + j] > 0) - 1) * self.diagonal[j]
 
     cdef Cursor cursor(self, bint one_at_a_time, bint precise):
         return LowRankCursor(self)
@@ -146,44 +193,54 @@ def mirror(double[:, ::1] weights):
 cdef class LowRankCursor(Cursor):
     """Keeps the coordinates, which give one neuron's sum in O(rank).
 
-    No weight is above the largest diagonal entry, which bounds how far a flip moves any sum.
+    No sum moves further than the coordinates do, times the length of the longest row of Q.
     """
     cdef LowRank form
     cdef double* coordinates
-    cdef double removed
+    cdef double* estimated  # the coordinates that gave the estimates
     cdef Py_ssize_t misses, flips
 
     def __init__(self, LowRank form):
-        self.form, self.removed = form, form.removed.sum()
-        self.coordinates = <double*>self.allocate(8 * form.rows.stride)
+        self.form = form
+        self.coordinates = <double*>self.allocate(8 * round_up(form.rows.length, 32))
+        self.estimated = <double*>self.allocate(8 * form.rows.length)
         self.estimates = <double*>self.allocate(8 * form.size)
         self.kept.kind = COORDINATES
         self.kept.coordinates = KeptCoordinates(&form.rows, form.diagonal, self.coordinates)
         self.drift = 2.001 * form.largest_square / form.noise[0] + TIE
-        self.useless_slack = 1 / form.noise[0]
-        self.exact_cost = self.flip_cost = 5 + 0.4 * form.rows.stride
+        self.useless_slack = 0.8 / form.noise[0]
+        self.exact_cost = self.flip_cost = form.cue_cost / form.size
         self.restart_cost = form.cue_cost
 
     cdef void restart(self) noexcept nogil:
-        kernels.sum_rows(&self.form.rows, self.spins, 1, 0, self.form.rows.stride, self.coordinates)
+        self.form.find_coordinates(self.spins, self.coordinates)
         self.slack, self.misses, self.flips = INFINITY, 0, 0
 
     cdef int refresh(self) noexcept nogil:
-        cdef Py_ssize_t j
         if self.slack:
-            for j in range(self.form.size):
-                self.estimates[j] = self.form.neuron_sum(self.coordinates, self.spins, j)
+            kernels.projected_sums(
+                &self.kept.coordinates, self.spins, 0, self.form.size, self.estimates)
+            memcpy(self.estimated, self.coordinates, 8 * self.form.rows.length)
             self.slack = 0
         return 0
 
     cdef void review(self, Py_ssize_t visits, Py_ssize_t misses, Py_ssize_t flips) noexcept nogil:
-        # A refresh costs N exact sums, and lasts until the flips could have moved a sum by 1/2.
+        cdef double moved = 0, square = self.form.largest_square
+        cdef Py_ssize_t k
+        if flips and self.slack - flips * self.drift < self.useless_slack:
+            for k in range(self.form.rows.length):
+                moved += (self.coordinates[k] - self.estimated[k]) ** 2
+            self.slack = 1.001 * sqrt(moved * square) / self.form.noise[0] + self.drift
         self.misses += misses
         self.flips += flips if misses else 0
-        if self.misses >= 2 * self.form.size:
-            if 4 * self.flips * self.form.largest_square < 1:
+        if self.misses >= 2 * self.form.size:  # twice what a refresh costs
+            if 16 * self.flips * square * square < 1:
                 self.refresh()
             self.misses = self.flips = 0
 
+    cdef void follow(self, const int32_t* flipped, Py_ssize_t count) noexcept nogil:
+        self.follow_rows(&self.form.rows, self.coordinates, flipped, count)
+
     cdef double quadratic(self) noexcept nogil:
-        return kernels.dot(self.coordinates, self.coordinates, self.form.rows.stride) - self.removed
+        return (kernels.dot(self.coordinates, self.coordinates, self.form.rows.length)
+                - self.form.removed_sum)

@@ -3,11 +3,12 @@
 cimport cython
 cimport numpy as cnp
 from libc.math cimport INFINITY
-from libc.stdint cimport int16_t, int32_t, uint64_t
+from libc.stdint cimport int16_t, int32_t, int64_t, uint64_t
 from libc.stdlib cimport free, malloc
+from libc.string cimport memcpy
 
 from hopfield._bits cimport Patterns, cues_per_pass
-from hopfield._forms.form cimport Cursor, Form, block, check, data
+from hopfield._forms.form cimport Cursor, Form, block, check, data, squared_lengths
 from hopfield._inputs cimport row_count
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport BitRows, Step, ceil_div, line_aligned, round_up
@@ -15,7 +16,7 @@ from hopfield._kernels.visits cimport OVERLAPS, KeptOverlaps
 
 import numpy as np
 
-from hopfield._forms.dense import accumulate
+from hopfield._forms.dense import Dense, accumulate
 from hopfield._threads import WORTH_A_THREAD, split
 
 cnp.import_array()
@@ -31,7 +32,8 @@ cdef class Packed(Form):
 
     def __init__(self, Patterns patterns):
         self.patterns, self.size = patterns, patterns.rows.size
-        self.cue_cost = 4 * patterns.overlap_cost()
+        self.cue_cost = 15 + 0.1 * self.size + patterns.rows.count * (
+            min(8, 2 + self.size / 32.0) + self.size / 200.0)
 
     @property
     def nbytes(self):
@@ -40,9 +42,8 @@ cdef class Packed(Form):
     def matrix(self):
         return accumulate(None, self.patterns)
 
-    def quadratic(self, states):
-        overlaps = self.patterns.overlaps(states)
-        return np.einsum("...p,...p", overlaps, overlaps) - self.patterns.rows.count * self.size
+    cdef cnp.ndarray quadratic(self, cnp.ndarray states):
+        return squared_lengths(self.patterns.overlaps(states), self.patterns.rows.count * self.size)
 
     cdef int step(self, const Step* block) noexcept nogil:
         cdef const BitRows* rows = &self.patterns.rows
@@ -58,7 +59,7 @@ cdef class Packed(Form):
         while done < block.count and status == 0:
             cues.count = min(at_once, block.count - done)
             kernels.pack(block.cues + done * rows.size, &cues)
-            kernels.overlaps(rows, &cues, overlaps, rows.count)
+            kernels.overlaps(rows, &cues, overlaps)
             if block.fired != NULL:
                 part.fired = block.fired + done * rows.size
             else:
@@ -70,12 +71,16 @@ cdef class Packed(Form):
 
     cdef int sum_overlaps(self, const BitRows* cues, const int32_t* overlaps,
                           const Step* block) noexcept nogil:
-        cdef Py_ssize_t count = self.patterns.rows.count
-        return kernels.weighted_sum(
-            &self.patterns.rows, cues, overlaps, count, -count, max(self.size, count), block)
+        cdef const BitRows* rows = &self.patterns.rows
+        return kernels.weighted_sum(rows, cues, overlaps, -rows.count, block)
 
     cdef int respond_at_length(self, cnp.ndarray cues, cnp.ndarray levels,
                                cnp.ndarray out) except -1:
+        cdef Py_ssize_t size = self.size
+        # Through a small matrix, made for this batch alone, a cue costs N * N / 100 + N ns.
+        if size <= 1024 and (self.cue_cost - size * (0.01 * size + 1)) * row_count(cues) > (
+                20e3 + 3 * size * size):
+            return (<Form>Dense(self.matrix())).respond(cues, levels, out)
         if self.cue_cost < 4 * WORTH_A_THREAD:
             return Form.respond_at_length(self, cues, levels, out)
         for start in range(0, row_count(cues), 8):
@@ -113,12 +118,13 @@ cdef class Packed(Form):
 cdef class PackedCursor(Cursor):
     """Keeps the overlaps, which give one neuron's sum in O(P).
 
-    A flip moves any sum by at most 2 P. While flips are rare, one synchronous step's sums
-    therefore settle most visits for a long time.
+    No sum moves further than the overlaps do in total: 2 P a flip, less as flips cancel. While
+    flips are rare, one synchronous step's sums therefore settle most visits for a long time.
     """
     cdef Packed form
     cdef KeptOverlaps* own
     cdef BitRows cue
+    cdef int32_t* estimated  # the overlaps that gave the estimates
     cdef Py_ssize_t misses, flips
 
     def __init__(self, Packed form):
@@ -130,6 +136,7 @@ cdef class PackedCursor(Cursor):
             <uint64_t*>line_aligned(data(form.by_neuron)), ceil_div(count, 64), count, form.size,
             <int32_t*>self.allocate(4 * round_up(count, 64)),
             <int16_t*>self.allocate(2 * round_up(count, 64)))
+        self.estimated = <int32_t*>self.allocate(4 * count)
         self.estimates = <double*>self.allocate(8 * form.size)
         self.drift, self.useless_slack = 2 * count, 0.75 * form.size
         self.exact_cost = self.flip_cost = 3 + count / 32.0 + (50 if form.size > 50000 else 0)
@@ -137,7 +144,7 @@ cdef class PackedCursor(Cursor):
 
     cdef void restart(self) noexcept nogil:
         kernels.pack(self.spins, &self.cue)
-        kernels.overlaps(&self.form.patterns.rows, &self.cue, self.own.overlaps, 0)
+        kernels.overlaps(&self.form.patterns.rows, &self.cue, self.own.overlaps)
         self.slack, self.misses, self.flips = INFINITY, 0, 0
 
     cdef int refresh(self) noexcept nogil:
@@ -146,15 +153,21 @@ cdef class PackedCursor(Cursor):
             kernels.pack(self.spins, &self.cue)
             if self.form.sum_overlaps(&self.cue, self.own.overlaps, &whole) < 0:
                 return -1
+            memcpy(self.estimated, self.own.overlaps, 4 * self.own.count)
             self.slack = 0
         return 0
 
     cdef void review(self, Py_ssize_t visits, Py_ssize_t misses, Py_ssize_t flips) noexcept nogil:
-        # A refresh costs about N/4 exact sums, and lasts about N/2P flips.
+        cdef Py_ssize_t size = self.cue.size, count = self.own.count, p
+        cdef int64_t moved = 0
+        if flips and self.slack - flips * self.drift < self.useless_slack:
+            for p in range(count):
+                moved += abs(<int>(self.own.overlaps[p] - self.estimated[p]))
+            self.slack = moved + 2 * count  # the last for a neuron's own flip, in the -P s term
         self.misses += misses
         self.flips += flips if misses else 0
-        if 8 * self.misses >= self.cue.size:
-            if (self.flips + 0.5) * self.own.count < 0.75 * self.misses:
+        if 8 * self.misses >= size:  # about half of what a refresh costs
+            if (self.flips + 0.5) * count < self.misses * max(0.75, size / (32.0 * count + 1)):
                 self.refresh()
             self.misses = self.flips = 0
 

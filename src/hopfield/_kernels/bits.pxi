@@ -28,8 +28,7 @@ cdef void unpack(const BitRows* rows, int8_t* states) noexcept nogil:
         unpack_row(rows.bits + i * rows.stride, rows.size, states + i * rows.size)
 
 
-cdef void overlaps(const BitRows* patterns, const BitRows* cues, int32_t* out,
-                   Py_ssize_t out_stride) noexcept nogil:
+cdef void overlaps(const BitRows* patterns, const BitRows* cues, int32_t* out) noexcept nogil:
     """out[b, p] = N - 2 popcount(cue b xor pattern p), four patterns to a pass over the cue."""
     cdef Py_ssize_t group, b, v, k, count = patterns.count, size = patterns.size
     cdef Py_ssize_t vectors = ceil_div(size, 64 * WORD_LANES)
@@ -37,6 +36,12 @@ cdef void overlaps(const BitRows* patterns, const BitRows* cues, int32_t* out,
     cdef const words* cue
     cdef words differing[4]
     cdef uint64_t pairs[2]
+    if size <= 64:
+        for b in range(cues.count):
+            for k in range(count):
+                out[b * count + k] = size - 2 * count_word(
+                    patterns.bits[k * LINE_WORDS] ^ cues.bits[b * LINE_WORDS])
+        return
     for group in range(ceil_div(count, 4)):
         for k in range(4):
             rows[k] = <words*>(patterns.bits + min(4 * group + k, count - 1) * patterns.stride)
@@ -52,7 +57,7 @@ cdef void overlaps(const BitRows* patterns, const BitRows* cues, int32_t* out,
                 pairs[k] = sum_words(differing[2 * k] + (differing[2 * k + 1] << 32))
             for k in range(4):
                 if 4 * group + k < count:
-                    out[b * out_stride + 4 * group + k] = (
+                    out[b * count + 4 * group + k] = (
                         size - 2 * <int64_t><uint32_t>(pairs[k // 2] >> 32 * (k % 2)))
 
 

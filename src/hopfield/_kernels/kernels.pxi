@@ -1,7 +1,8 @@
 from cpython.pycapsule cimport PyCapsule_New
 from libc.math cimport INFINITY, fabs, isfinite
 from libc.stdint cimport (
-    INT16_MAX, INT32_MAX, int8_t, int16_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t,
+    INT16_MAX, INT32_MAX, int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t,
+    uint64_t,
 )
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
@@ -26,11 +27,12 @@ kernels.overlaps = overlaps
 kernels.transpose = transpose
 kernels.weighted_sum = weighted_sum
 kernels.survey = survey
+kernels.narrow_rows = narrow_rows
 kernels.sum_rows = sum_rows
 kernels.add_row = add_row
 kernels.dot = dot
 kernels.column_sum = column_sum
-kernels.projected_sum = projected_sum
+kernels.projected_sums = projected_sums
 kernels.decide = decide
 kernels.visit = visit
 kernels.add_outer = add_outer

@@ -1,100 +1,140 @@
-# Sums and thresholds over floating-point rows. The order of every addition is fixed by the
-# source, so each instruction set rounds alike.
+# Sums and thresholds over rows of weights. The order of every addition is fixed by the source,
+# so each instruction set rounds alike.
 
-ctypedef fused real:
+ctypedef fused weight:
+    int16_t
     float
+    double
+
+ctypedef fused running_sum:
+    int32_t
     double
 
 
 cdef void survey(const double* weights, Py_ssize_t size, Py_ssize_t first, Py_ssize_t last,
-                 double* totals, double* mass, double* fraction, float* single) noexcept nogil:
-    """For some columns: the sum, the absolute sum / 2**32, and the distance from whole numbers.
+                 double* totals, double* mass, double* peak) noexcept nogil:
+    """For some columns: the sum, the absolute sum / 2**32, and the largest magnitude.
 
-    Also copies them to `single` unless that is NULL.
+    The last is infinite unless the whole column is whole numbers.
     """
     cdef Py_ssize_t i, j
     cdef const double* row
     cdef double magnitude, rounder = 2.0 ** 52, shrink = 2.0 ** -32
     for j in range(first, last):
-        totals[j] = mass[j] = fraction[j] = 0
+        totals[j] = mass[j] = peak[j] = 0
     for i in range(size):
         row = weights + i * size
         for j in range(first, last):
             magnitude = fabs(row[j])
             totals[j] += row[j]
             mass[j] += magnitude * shrink
-            fraction[j] += fabs((magnitude + rounder) - rounder - magnitude)
-        if single != NULL:
-            for j in range(first, last):
-                single[i * size + j] = <float>row[j]
+            magnitude = magnitude if (magnitude + rounder) - rounder == magnitude else INFINITY
+            peak[j] = max(peak[j], magnitude)
 
 
-cdef inline void add_scaled(const real* row, double factor, Py_ssize_t n,
-                            double* sums) noexcept nogil:
+cdef inline void narrow_row(const double* row, const RealRows* copy, weight* out) noexcept nogil:
+    cdef Py_ssize_t j, length = copy.length
+    for j in range(length):
+        out[j] = <weight>row[j]
+    memset(out + length, 0, (copy.stride - length) * sizeof(weight))
+
+
+cdef void narrow_rows(const double* weights, Py_ssize_t first, Py_ssize_t last,
+                      const RealRows* copy) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(first, last):
+        if copy.width == 2:
+            narrow_row(weights + i * copy.length, copy, <int16_t*>copy.values + i * copy.stride)
+        else:
+            narrow_row(weights + i * copy.length, copy, <float*>copy.values + i * copy.stride)
+
+
+cdef inline void add_scaled(const weight* row, running_sum factor, Py_ssize_t n,
+                            running_sum* sums) noexcept nogil:
     cdef Py_ssize_t j
     for j in range(n):
-        sums[j] += factor * row[j]
+        sums[j] += <running_sum>(factor * row[j])
 
 
 cdef void add_row(const RealRows* rows, Py_ssize_t i, double factor, double* sums) noexcept nogil:
-    if rows.single:
-        add_scaled(<const float*>rows.values + i * rows.stride, factor, rows.stride, sums)
+    """`sums` has room for the padding too."""
+    cdef Py_ssize_t start = i * rows.stride
+    if rows.width == 2:
+        add_scaled(<const int16_t*>rows.values + start, factor, rows.stride, sums)
+    elif rows.width == 4:
+        add_scaled(<const float*>rows.values + start, factor, rows.stride, sums)
     else:
-        add_scaled(<const double*>rows.values + i * rows.stride, factor, rows.stride, sums)
+        add_scaled(<const double*>rows.values + start, factor, rows.stride, sums)
 
 
-cdef inline void add_eight(const real* values, const Py_ssize_t* at, Py_ssize_t n,
-                           double* sums) noexcept nogil:
+cdef inline void add_eight(const weight* values, const Py_ssize_t* at, Py_ssize_t n,
+                           running_sum* sums) noexcept nogil:
     cdef Py_ssize_t j, a = at[0], b = at[1], c = at[2], d = at[3]
     cdef Py_ssize_t e = at[4], f = at[5], g = at[6], h = at[7]
     for j in range(n):
-        sums[j] += (((values[a + j] + values[b + j]) + (values[c + j] + values[d + j]))
-                    + ((values[e + j] + values[f + j]) + (values[g + j] + values[h + j])))
+        sums[j] += <running_sum><weight>(
+            ((values[a + j] + values[b + j]) + (values[c + j] + values[d + j]))
+            + ((values[e + j] + values[f + j]) + (values[g + j] + values[h + j])))
 
 
-cdef inline void sum_rarer_rows(const real* values, const RealRows* rows, const int8_t* states,
+cdef inline void sum_rarer_rows(const weight* values, const RealRows* rows, const int8_t* states,
                                 Py_ssize_t count, const double* totals, Py_ssize_t n,
-                                double* sums) noexcept nogil:
-    cdef Py_ssize_t b, i, j, height = rows.count, stride = rows.stride
+                                running_sum* partial, double* sums) noexcept nogil:
+    cdef Py_ssize_t b, i, j, w, height = rows.count, stride = rows.stride, room = round_up(n, 32)
+    cdef Py_ssize_t padded = n if weight is double else room
     cdef Py_ssize_t queue[CUES_AT_ONCE][8]
     cdef int queued[CUES_AT_ONCE]
     cdef bint rarer[CUES_AT_ONCE]
-    cdef int32_t firing
+    cdef int32_t firing, span, waiting
+    cdef uint64_t picked
     cdef double sign
-    memset(sums, 0, count * n * sizeof(double))
+    memset(partial, 0, count * room * sizeof(running_sum))
     for b in range(count):
         firing = 0
-        for i in range(height):
-            firing += states[b * height + i] > 0
+        for w in range(ceil_div(height, 64)):
+            firing += count_word(read_bits(states + b * height + 64 * w, min(64, height - 64 * w)))
         rarer[b], queued[b] = firing <= height // 2, 0
     # The cues advance together, so a row comes from memory once.
-    for i in range(height):
+    for w in range(ceil_div(height, 64)):
+        span = min(64, height - 64 * w)
         for b in range(count):
-            queue[b][queued[b]] = i * stride
-            queued[b] += (states[b * height + i] > 0) == rarer[b]
-            if queued[b] == 8:
-                add_eight(values, queue[b], n, sums + b * n)
-                queued[b] = 0
+            picked, waiting = read_bits(states + b * height + 64 * w, span), queued[b]
+            picked = picked if rarer[b] else ~picked & ~0ULL >> 64 - span
+            while picked:
+                queue[b][waiting] = (64 * w + lowest_bit(picked)) * stride
+                picked &= picked - 1
+                waiting = (waiting + 1) & 7
+                if waiting == 0:
+                    add_eight(values, queue[b], padded, partial + b * room)
+            queued[b] = waiting
     for b in range(count):
         for i in range(queued[b]):
-            add_scaled(values + queue[b][i], 1, n, sums + b * n)
+            add_scaled(values + queue[b][i], <running_sum>1, padded, partial + b * room)
         sign = 1 if rarer[b] else -1
         for j in range(n):
-            sums[b * n + j] = sign * (2 * sums[b * n + j] - totals[j]) + 0.0  # no -0.0
+            sums[b * room + j] = sign * (2.0 * partial[b * room + j] - totals[j]) + 0.0  # no -0.0
 
 
 cdef void sum_rows(const RealRows* rows, const int8_t* states, Py_ssize_t count, Py_ssize_t first,
                    Py_ssize_t last, double* sums) noexcept nogil:
-    """sums[b] = spins[b] @ rows[:, first:last], reading only the rows of the rarer sign."""
-    if rows.single:
-        sum_rarer_rows(<const float*>rows.values + first, rows, states, count,
-                       rows.totals + first, last - first, sums)
+    """sums[b] = spins[b] @ rows[:, first:last], reading only the rows of the rarer sign.
+
+    `first` is a multiple of 32, and each row of `sums` is padded to one. For int16 rows, half as
+    much again must follow as working space.
+    """
+    cdef Py_ssize_t n = last - first
+    cdef const double* totals = rows.totals + first
+    if rows.width == 2:
+        sum_rarer_rows(<const int16_t*>rows.values + first, rows, states, count, totals, n,
+                       <int32_t*>(sums + count * round_up(n, 32)), sums)
+    elif rows.width == 4:
+        sum_rarer_rows(<const float*>rows.values + first, rows, states, count, totals, n, sums, sums)
     else:
-        sum_rarer_rows(<const double*>rows.values + first, rows, states, count,
-                       rows.totals + first, last - first, sums)
+        sum_rarer_rows(
+            <const double*>rows.values + first, rows, states, count, totals, n, sums, sums)
 
 
-cdef double dot(const double* a, const double* b, Py_ssize_t n) noexcept nogil:
+cdef inline double dot(const double* a, const double* b, Py_ssize_t n) noexcept nogil:
     """Sixteen running sums, however many of them a vector holds."""
     cdef reals vectors[16]
     cdef double lanes[16]
@@ -127,40 +167,39 @@ cdef double column_sum(const double* weights, Py_ssize_t size, const int8_t* sta
         unit = 2.0 ** -32
 
 
-cdef double projected_sum(const RealRows* basis, const double* diagonal, const double* coordinates,
-                          const int8_t* states, Py_ssize_t j) noexcept nogil:
+cdef inline double projected_sum(const KeptCoordinates* kept, const int8_t* states,
+                                 Py_ssize_t j) noexcept nogil:
     """A low-rank neuron's defining sum."""
-    return (dot(<const double*>basis.values + j * basis.stride, coordinates, basis.stride)
-            - (2 * (states[j] > 0) - 1) * diagonal[j])
+    cdef Py_ssize_t rank = kept.basis.length, padded = round_up(rank, 16)
+    # Whole blocks are quicker. They run into the next row, but meet zero coordinates there.
+    cdef Py_ssize_t n = padded if padded <= (kept.basis.count - j) * rank else rank
+    return (dot(<const double*>kept.basis.values + j * rank, kept.coordinates, n)
+            - (2 * (states[j] > 0) - 1) * kept.diagonal[j])
 
 
-cdef inline Py_ssize_t decide_from(const real* sums, const double* levels, const double* noise,
-                                   double tie, double slack, Py_ssize_t n,
-                                   int8_t* fired) noexcept nogil:
+cdef void projected_sums(const KeptCoordinates* kept, const int8_t* states, Py_ssize_t first,
+                         Py_ssize_t last, double* sums) noexcept nogil:
     cdef Py_ssize_t j
-    cdef int32_t unsure, count = 0
-    cdef double gap
-    if noise == NULL and levels == NULL:
-        for j in range(n):
-            fired[j] = sums[j] > 0
-    elif noise == NULL:
-        for j in range(n):
-            fired[j] = sums[j] > levels[j]
-    else:
-        for j in range(n):
-            gap = sums[j] - ((levels[j] if levels != NULL else 0) + tie * noise[j])
-            unsure = not fabs(gap) >= slack * noise[j]
-            fired[j] = UNSURE * unsure + ((gap > 0) & (unsure ^ 1))
-            count += unsure
-    return count
+    for j in range(first, last):
+        sums[j - first] = projected_sum(kept, states, j)
 
 
-cdef Py_ssize_t decide(const void* sums, bint single, const double* levels, const double* noise,
-                       double tie, double slack, Py_ssize_t n, int8_t* fired) noexcept nogil:
+cdef Py_ssize_t decide(const double* sums, const double* levels, const double* noise, double tie,
+                       double slack, Py_ssize_t n, int8_t* fired) noexcept nogil:
     """Fire where sums > levels + tie * noise; count those within slack * noise of it as UNSURE.
 
     A NULL `levels` or `noise` is zero.
     """
-    if single:
-        return decide_from(<const float*>sums, levels, noise, tie, slack, n, fired)
-    return decide_from(<const double*>sums, levels, noise, tie, slack, n, fired)
+    cdef Py_ssize_t j
+    cdef int32_t unsure, count = 0
+    cdef double gap
+    if noise == NULL:
+        for j in range(n):
+            fired[j] = sums[j] > (levels[j] if levels != NULL else 0)
+        return 0
+    for j in range(n):
+        gap = sums[j] - ((levels[j] if levels != NULL else 0) + tie * noise[j])
+        unsure = not fabs(gap) >= slack * noise[j]
+        fired[j] = UNSURE * unsure + ((gap > 0) & (unsure ^ 1))
+        count += unsure
+    return count

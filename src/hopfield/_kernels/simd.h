@@ -33,13 +33,13 @@ static inline int lowest_bit(uint64_t x) { unsigned long i; _BitScanForward64(&i
 
 typedef uint64_t words VECTOR;
 typedef int32_t ints VECTOR;
-typedef int16_t shorts VECTOR;
+typedef uint16_t shorts VECTOR; /* unsigned, so that they may wrap */
 typedef double reals VECTOR;
 enum { WORD_LANES = sizeof(words) / 8, INT_LANES = sizeof(ints) / 4, SHORT_LANES = sizeof(shorts) / 2 };
 
 static inline words same_words(uint64_t x) { words zero = {0}; return zero + x; }
 static inline ints same_ints(int32_t x) { ints zero = {0}; return zero + x; }
-static inline shorts same_shorts(int16_t x) { shorts zero = {0}; return zero + x; }
+static inline shorts same_shorts(uint16_t x) { shorts zero = {0}; return zero + x; }
 static inline reals same_reals(double x) { reals zero = {0}; return x - zero; }
 
 #if VECTOR_BYTES == 64
@@ -51,12 +51,11 @@ static inline reals same_reals(double x) { reals zero = {0}; return x - zero; }
 #define count_bits(v) ((words)_mm512_popcnt_epi64((__m512i)(v)))
 #define sum_words(v) ((uint64_t)_mm512_reduce_add_epi64((__m512i)(v)))
 #define sum_ints(v) _mm512_reduce_add_epi32((__m512i)(v))
-#define add_where(sum, bits, v) \
+#define add_ints_where(sum, bits, v) \
     ((ints)_mm512_mask_add_epi32((__m512i)(sum), (__mmask16)(bits), (__m512i)(sum), (__m512i)(v)))
-#define signs_of(bits) \
-    ((shorts)_mm512_mask_blend_epi16((__mmask32)(bits), _mm512_set1_epi16(-1), _mm512_set1_epi16(1)))
+#define add_shorts_where(sum, bits, v) \
+    ((shorts)_mm512_mask_add_epi16((__m512i)(sum), (__mmask32)(bits), (__m512i)(sum), (__m512i)(v)))
 #define multiply_pairs(a, b) ((ints)_mm512_madd_epi16((__m512i)(a), (__m512i)(b)))
-#define positive_lanes(v) ((uint64_t)_mm512_cmpgt_epi32_mask((__m512i)(v), _mm512_setzero_si512()))
 #define read_bits(p, n) \
     _mm512_cmpgt_epi8_mask(_mm512_maskz_loadu_epi8(_bzhi_u64(-1, n), p), _mm512_setzero_si512())
 #define write_bits(bits, p, n) \
@@ -76,7 +75,6 @@ static inline words count_bits(words v) {
     return (words)_mm256_sad_epu8(_mm256_add_epi8(low, high), _mm256_setzero_si256());
 }
 #define multiply_pairs(a, b) ((ints)_mm256_madd_epi16((__m256i)(a), (__m256i)(b)))
-#define positive_lanes(v) ((uint64_t)_mm256_movemask_ps((__m256)((v) > 0)))
 #else
 static inline words count_bits(words v) {
     v -= v >> 1 & 0x5555555555555555;
@@ -88,11 +86,6 @@ static inline words count_bits(words v) {
 static inline ints multiply_pairs(shorts a, shorts b) {
     ints both = (ints)(shorts)(a * b), low = ((both & 0xFFFF) ^ 0x8000) - 0x8000;
     return low + (both >> 16) * (SHORT_LANES > 1);
-}
-static inline uint64_t positive_lanes(ints v) {
-    uint64_t bits = 0;
-    for (int i = 0; i < INT_LANES; i++) bits |= (uint64_t)(((int32_t *)&v)[i] > 0) << i;
-    return bits;
 }
 #endif
 
@@ -107,16 +100,18 @@ static inline int32_t sum_ints(ints v) {
     for (int i = 0; i < INT_LANES; i++) sum += ((int32_t *)&v)[i];
     return sum;
 }
-static inline ints add_where(ints sum, uint64_t bits, ints v) {
+/* A true comparison gives a lane -1, but a scalar 1. */
+#define lanes_where(type, condition) (type)(WORD_LANES > 1 ? (condition) : -(condition))
+static inline ints add_ints_where(ints sum, uint64_t bits, ints v) {
     static const int32_t lane_bit[] = {1, 2, 4, 8, 16, 32, 64, 128};
-    ints bit = *(const ints *)lane_bit, chosen = (same_ints((int32_t)bits) & bit) == bit;
-    return sum + (v & (INT_LANES > 1 ? chosen : -chosen)); /* a true lane is -1, a true scalar 1 */
+    ints bit = *(const ints *)lane_bit;
+    return sum + (v & lanes_where(ints, (same_ints((int32_t)bits) & bit) == bit));
 }
-static inline shorts signs_of(uint64_t bits) {
+static inline shorts add_shorts_where(shorts sum, uint64_t bits, shorts v) {
     static const uint16_t lane_bit[] = {
         1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, 32768};
-    shorts unset = (same_shorts((int16_t)bits) & *(const shorts *)lane_bit) == 0;
-    return (SHORT_LANES > 1 ? unset : -unset) | 1;
+    shorts bit = *(const shorts *)lane_bit;
+    return sum + (v & lanes_where(shorts, (same_shorts((uint16_t)bits) & bit) == bit));
 }
 static inline uint64_t read_bits(const int8_t *p, int n) {
     uint64_t bits = 0, x;

@@ -25,9 +25,8 @@ cdef extern from "simd.h" nogil:
     ints multiply_pairs(shorts a, shorts b)  # and add neighbours; each product must fit int16
 
     # Bit i stands for lane i.
-    ints add_where(ints total, uint64_t bits, ints v)
-    shorts signs_of(uint64_t bits)
-    uint64_t positive_lanes(ints v)
+    ints add_ints_where(ints total, uint64_t bits, ints v)
+    shorts add_shorts_where(shorts total, uint64_t bits, shorts v)
 
     # Bit i stands for byte i of n <= 64. Reads -1, 0 or 1; writes 0 or 1.
     uint64_t read_bits(const int8_t* states, int n)

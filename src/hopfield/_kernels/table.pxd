@@ -3,7 +3,7 @@
 
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint64_t
 
-from hopfield._kernels.visits cimport RealRows, Tracker, Visits
+from hopfield._kernels.visits cimport KeptCoordinates, RealRows, Tracker, Visits
 
 
 cdef enum:
@@ -37,23 +37,24 @@ cdef struct Kernels:
     # bits.pxi
     void pack(const int8_t*, const BitRows*) noexcept nogil
     void unpack(const BitRows*, int8_t*) noexcept nogil
-    void overlaps(const BitRows*, const BitRows*, int32_t*, Py_ssize_t) noexcept nogil
+    void overlaps(const BitRows*, const BitRows*, int32_t*) noexcept nogil
     void transpose(const BitRows*, Py_ssize_t, Py_ssize_t, uint64_t*, bint) noexcept nogil
     # weighted_sum.pxi
-    int weighted_sum(const BitRows*, const BitRows*, const int32_t*, Py_ssize_t, int32_t,
-                     int64_t, const Step*) noexcept nogil
+    int weighted_sum(const BitRows*, const BitRows*, const int32_t*, int32_t,
+                     const Step*) noexcept nogil
     # reals.pxi
-    void survey(const double*, Py_ssize_t, Py_ssize_t, Py_ssize_t, double*, double*, double*,
-                float*) noexcept nogil
+    void survey(const double*, Py_ssize_t, Py_ssize_t, Py_ssize_t, double*, double*,
+                double*) noexcept nogil
+    void narrow_rows(const double*, Py_ssize_t, Py_ssize_t, const RealRows*) noexcept nogil
     void sum_rows(const RealRows*, const int8_t*, Py_ssize_t, Py_ssize_t, Py_ssize_t,
                   double*) noexcept nogil
     void add_row(const RealRows*, Py_ssize_t, double, double*) noexcept nogil
     double dot(const double*, const double*, Py_ssize_t) noexcept nogil
     double column_sum(const double*, Py_ssize_t, const int8_t*, Py_ssize_t) noexcept nogil
-    double projected_sum(const RealRows*, const double*, const double*, const int8_t*,
-                         Py_ssize_t) noexcept nogil
-    Py_ssize_t decide(const void*, bint, const double*, const double*, double, double,
-                      Py_ssize_t, int8_t*) noexcept nogil
+    void projected_sums(const KeptCoordinates*, const int8_t*, Py_ssize_t, Py_ssize_t,
+                        double*) noexcept nogil
+    Py_ssize_t decide(const double*, const double*, const double*, double, double, Py_ssize_t,
+                      int8_t*) noexcept nogil
     # sweep.pxi
     void visit(Visits*, Tracker*) noexcept nogil
     # learning.pxi

@@ -17,6 +17,12 @@ ctypedef fused tracker:
     KeptCoordinates
 
 
+cdef inline shorts signed_by(const uint64_t* bits, size_t vector, int value) noexcept nogil:
+    """`value` in the lanes whose bit is set, and -value in the others."""
+    return add_shorts_where(
+        same_shorts(-value), lane_bits(bits, vector, SHORT_LANES), same_shorts(2 * value))
+
+
 cdef inline NarrowOverlaps narrowed(KeptOverlaps kept) noexcept nogil:
     cdef Py_ssize_t p, vectors = ceil_div(kept.count, SHORT_LANES)
     for p in range(vectors * SHORT_LANES):
@@ -53,7 +59,7 @@ cdef int64_t selected_sum(const int32_t* values, const uint64_t* bits, Py_ssize_
     while start < vectors:
         sums = same_ints(0)
         for v in range(start, min(vectors, start + run)):
-            sums = add_where(sums, lane_bits(bits, v, INT_LANES), (<const ints*>values)[v])
+            sums = add_ints_where(sums, lane_bits(bits, v, INT_LANES), (<const ints*>values)[v])
         total += sum_ints(sums)
         start += run
     return total
@@ -67,8 +73,7 @@ cdef inline double exact_sum(const tracker* kept, const int8_t* spins, Py_ssize_
     if tracker is NarrowOverlaps:
         bits = kept.of.by_neuron + j * kept.of.depth
         for v in range(kept.vectors):
-            sums += multiply_pairs(
-                signs_of(lane_bits(bits, v, SHORT_LANES)), (<const shorts*>kept.of.narrow)[v])
+            sums += multiply_pairs(signed_by(bits, v, 1), (<const shorts*>kept.of.narrow)[v])
         return sum_ints(sums) + (kept.padding - kept.of.count * spins[j])
     elif tracker is WideOverlaps:
         bits = kept.of.by_neuron + j * kept.of.depth
@@ -77,7 +82,7 @@ cdef inline double exact_sum(const tracker* kept, const int8_t* spins, Py_ssize_
     elif tracker is KeptSums:
         return column_sum(kept.weights, kept.rows.count, spins, j)
     else:
-        return projected_sum(kept.basis, kept.diagonal, kept.coordinates, spins, j)
+        return projected_sum(kept, spins, j)
 
 
 cdef inline void follow_flip(tracker* kept, Py_ssize_t j, int spin) noexcept nogil:
@@ -87,13 +92,12 @@ cdef inline void follow_flip(tracker* kept, Py_ssize_t j, int spin) noexcept nog
     if tracker is NarrowOverlaps:
         bits = kept.of.by_neuron + j * kept.of.depth
         for v in range(kept.vectors):
-            (<shorts*>kept.of.narrow)[v] += (
-                signs_of(lane_bits(bits, v, SHORT_LANES)) * same_shorts(2 * spin))
+            (<shorts*>kept.of.narrow)[v] += signed_by(bits, v, 2 * spin)
         kept.padding -= 2 * spin * (kept.vectors * SHORT_LANES - kept.of.count)
     elif tracker is WideOverlaps:
         bits = kept.of.by_neuron + j * kept.of.depth
         for v in range(ceil_div(kept.of.count, INT_LANES)):
-            (<ints*>kept.of.overlaps)[v] += add_where(
+            (<ints*>kept.of.overlaps)[v] += add_ints_where(
                 same_ints(-2 * spin), lane_bits(bits, v, INT_LANES), same_ints(4 * spin))
         for v in range(kept.of.depth):
             firing += count_word(bits[v])

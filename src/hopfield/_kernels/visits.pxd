@@ -7,9 +7,10 @@ from numpy.random cimport bitgen_t
 
 cdef struct RealRows:
     const void* values
-    bint single  # float32 values, else float64
+    int width  # 2 for int16, 4 for float32, 8 for float64
     Py_ssize_t count
-    Py_ssize_t stride
+    Py_ssize_t length
+    Py_ssize_t stride  # int16 and float32 rows are padded with zeros to whole cache lines
     const double* totals  # the sum of all rows
 
 cdef struct KeptOverlaps:  # for the packed form
@@ -22,13 +23,13 @@ cdef struct KeptOverlaps:  # for the packed form
 
 cdef struct KeptSums:  # for the dense form
     const double* weights
-    const RealRows* rows  # the weights, or their float32 copy
+    const RealRows* rows  # the weights, or their narrow copy
     double* sums
 
 cdef struct KeptCoordinates:  # for the low-rank form
     const RealRows* basis
     const double* diagonal
-    double* coordinates
+    double* coordinates  # padded with zeros to 32
 
 cdef enum Kept:
     OVERLAPS, SUMS, COORDINATES

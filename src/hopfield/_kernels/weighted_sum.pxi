@@ -1,6 +1,6 @@
 # sums[j] = sum over rows p of weight[p] * x[p, j], for whole weights and x of -1 and 1 as bits.
 #
-# A few rows are added straight into int32 lanes. Many rows are added without leaving bit form:
+# A few rows are added straight into int16 lanes. Many rows are added without leaving bit form:
 # each weight is written in signed binary digits (a third of them non-zero), so the sum becomes
 #
 #     2 * (sum over digits of 2**k * bit) - (sum over digits of 2**k)
@@ -26,10 +26,24 @@ cdef struct Plan:  # which slots to add into which plane, the same for every til
     uint32_t* slots
 
 
-cdef inline void add_selected(ints* sums, const uint64_t* bits, int32_t weight) noexcept nogil:
+cdef inline void fill_lanes(shorts* sums, int value) noexcept nogil:
     cdef int v
-    for v in range(64 // INT_LANES):
-        sums[v] = add_where(sums[v], lane_bits(bits, v, INT_LANES), same_ints(weight))
+    for v in range(64 // SHORT_LANES):
+        sums[v] = same_shorts(value)
+
+
+cdef inline void add_selected(shorts* sums, const uint64_t* bits, int weight) noexcept nogil:
+    cdef int v
+    for v in range(64 // SHORT_LANES):
+        sums[v] = add_shorts_where(sums[v], lane_bits(bits, v, SHORT_LANES), same_shorts(weight))
+
+
+cdef inline void copy_bytes(int8_t* target, const int8_t* source, int n) noexcept nogil:
+    """Up to 64 states, without a call to memcpy."""
+    if n == 64:
+        memcpy(target, source, 64)
+    else:
+        write_bits(read_bits(source, 64), target, n)
 
 
 cdef inline void deliver(const Step* step, Py_ssize_t row_start, Py_ssize_t j, Py_ssize_t n,
@@ -47,31 +61,31 @@ cdef inline void deliver(const Step* step, Py_ssize_t row_start, Py_ssize_t j, P
         fired[row_start + j + k] = sums[k] > levels[j + k]
 
 
-cdef void sum_in_lanes(const BitRows* rows, const uint64_t* cue, const int32_t* weights,
-                       int32_t cue_weight, const Step* step, Py_ssize_t row_start) noexcept nogil:
+cdef inline void sum_in_lanes(const BitRows* rows, const uint64_t* cue, const int32_t* weights,
+                              int32_t cue_weight, const Step* step,
+                              Py_ssize_t row_start) noexcept nogil:
     cdef Py_ssize_t w, p, n, count = rows.count, stride = rows.stride
-    cdef int v
-    cdef int32_t total = cue_weight
-    cdef ints sums[64]
+    cdef int k, total = cue_weight
+    cdef shorts lanes[64]
+    cdef int16_t sums[64]
+    cdef int8_t fired[64]
     cdef double wide[64]
-    cdef uint64_t fired
     for p in range(count):
         total += weights[p]
     for w in range(step.first // 64, ceil_div(step.last, 64)):
         n = min(64, step.last - 64 * w)
-        for v in range(64 // INT_LANES):
-            sums[v] = same_ints(-total)
-        add_selected(sums, cue + w, 2 * cue_weight)
+        fill_lanes(lanes, -total)
+        add_selected(lanes, cue + w, 2 * cue_weight)
         for p in range(count):
-            add_selected(sums, rows.bits + p * stride + w, 2 * weights[p])
+            add_selected(lanes, rows.bits + p * stride + w, 2 * weights[p])
+        memcpy(sums, lanes, sizeof(sums))
         if step.fired != NULL and step.levels == NULL:
-            fired = 0
-            for v in range(64 // INT_LANES):
-                fired |= positive_lanes(sums[v]) << v * INT_LANES
-            write_bits(fired, step.fired + row_start + 64 * w, n)
+            for k in range(64):
+                fired[k] = sums[k] > 0
+            copy_bytes(step.fired + row_start + 64 * w, fired, n)
         else:
-            for v in range(64):
-                wide[v] = (<int32_t*>sums)[v]
+            for k in range(64):
+                wide[k] = sums[k]
             deliver(step, row_start, 64 * w, n, wide)
 
 
@@ -165,23 +179,27 @@ cdef void count_planes(const Plan* plan, words* tile, words* carries,
         ones, twos, fours = twos, fours, same_words(0)
 
 
-cdef inline void read_counts(ints* counts, const uint64_t* planes, int count) noexcept nogil:
+cdef inline void add_counts(double* sums, const uint64_t* planes, int count,
+                            double unit) noexcept nogil:
+    """Add to 64 sums the numbers that up to 16 planes spell, times `unit`."""
+    cdef shorts lanes[64]
+    cdef uint16_t counts[64]
     cdef int k
-    for k in range(64 // INT_LANES):
-        counts[k] = same_ints(0)
+    fill_lanes(lanes, 0)
     for k in range(count):
-        add_selected(counts, planes + k * WORD_LANES, 1 << k)
+        add_selected(lanes, planes + k * WORD_LANES, 1 << k)
+    memcpy(counts, lanes, sizeof(counts))
+    for k in range(64):
+        sums[k] += unit * counts[k]
 
 
 cdef void read_planes(const Plan* plan, const words* planes, const Step* step,
                       Py_ssize_t row_start, Py_ssize_t j) noexcept nogil:
     """Deliver 2 * count - total for one vector of neurons, from neuron j on."""
     cdef Py_ssize_t n = min(64 * WORD_LANES, step.last - j), w
-    cdef int k, v
-    cdef double total = plan.total
+    cdef int k
     cdef words above = same_words(0)
     cdef uint64_t fired[LINE_WORDS]
-    cdef ints sums[64]
     cdef double wide[64]
     if step.fired != NULL and step.levels == NULL:
         for k in range(plan.planes):  # count > total // 2, from the lowest bit up
@@ -190,19 +208,16 @@ cdef void read_planes(const Plan* plan, const words* planes, const Step* step,
         unpack_row(fired, n, step.fired + row_start + j)
         return
     for w in range(ceil_div(n, 64)):
-        read_counts(sums, <const uint64_t*>planes + w, min(plan.planes, 30))
-        for v in range(64):
-            wide[v] = 2.0 * (<int32_t*>sums)[v] - total
-        if plan.planes > 30:
-            read_counts(sums, <const uint64_t*>(planes + 30) + w, plan.planes - 30)
-            for v in range(64):
-                wide[v] += 2.0 ** 31 * (<int32_t*>sums)[v]
+        for k in range(64):
+            wide[k] = -plan.total
+        for k in range(ceil_div(plan.planes, 16)):
+            add_counts(wide, <const uint64_t*>(planes + 16 * k) + w, min(16, plan.planes - 16 * k),
+                       2LL << 16 * k)
         deliver(step, row_start, j + 64 * w, min(64, n - 64 * w), wide)
 
 
 cdef int sum_in_planes(const BitRows* rows, const BitRows* cues, const int32_t* weights,
-                       Py_ssize_t weight_stride, int32_t cue_weight,
-                       const Step* step) noexcept nogil:
+                       int32_t cue_weight, const Step* step) noexcept nogil:
     # A weight has at most 16 non-zero digits. A group takes eight slots and returns one carry,
     # and each plane pads two groups.
     cdef Py_ssize_t count = rows.count, stride = rows.stride
@@ -225,7 +240,7 @@ cdef int sum_in_planes(const BitRows* rows, const BitRows* cues, const int32_t* 
         n = min(cues.count - first, <Py_ssize_t>PLANS_AT_ONCE)
         for b in range(n):
             plans[b].slots = <uint32_t*>(digits + digits_size) + 8 * groups * b
-            make_plan(&plans[b], weights + (first + b) * weight_stride, count, cue_weight, digits)
+            make_plan(&plans[b], weights + (first + b) * count, count, cue_weight, digits)
         for v in range(step.first // (64 * WORD_LANES), ceil_div(step.last, 64 * WORD_LANES)):
             column = rows.bits + v * WORD_LANES
             for p in range(count):
@@ -239,19 +254,34 @@ cdef int sum_in_planes(const BitRows* rows, const BitRows* cues, const int32_t* 
     return 0
 
 
+cdef inline bint fits_lanes(const int32_t* weights, Py_ssize_t count, Py_ssize_t cues,
+                            int32_t cue_weight, Py_ssize_t largest) noexcept nogil:
+    cdef Py_ssize_t b, p
+    cdef int64_t bound = abs(<int>cue_weight) + count * largest
+    for b in range(cues if bound > INT16_MAX else 0):
+        bound = abs(<int>cue_weight)
+        for p in range(count):
+            bound += abs(<int>weights[b * count + p])
+        if bound > INT16_MAX:
+            return False
+    return True
+
+
 cdef int weighted_sum(const BitRows* rows, const BitRows* cues, const int32_t* weights,
-                      Py_ssize_t weight_stride, int32_t cue_weight, int64_t largest,
-                      const Step* step) noexcept nogil:
+                      int32_t cue_weight, const Step* step) noexcept nogil:
     """Deliver weights[b] @ rows + cue_weight * cues[b] for each cue b; -1 if out of memory.
 
-    No weight's magnitude is above `largest`, and `step.first` is a multiple of 512.
+    No weight's magnitude is above N, and `step.first` is a multiple of 512.
     """
-    cdef Py_ssize_t b, n = round_up(step.last - step.first, 64)
-    cdef double lane_cycles = <double>rows.count * n / INT_LANES
-    cdef double plane_cycles = 1500 + 12 * rows.count + n * (2.5 + rows.count / 16.0) / WORD_LANES
-    if lane_cycles > plane_cycles or 3 * largest * (rows.count + 1) > INT32_MAX:
-        return sum_in_planes(rows, cues, weights, weight_stride, cue_weight, step)
+    cdef Py_ssize_t b, count = rows.count, n = round_up(step.last - step.first, 64)
+    cdef double lane_cycles = 2.0 * count * n / SHORT_LANES
+    cdef double plane_cycles = 1500 + 14 * count + n * (4 + count / 14.0) / WORD_LANES
+    if step.fired == NULL or step.levels != NULL:
+        plane_cycles += 2.0 * 14 * n / SHORT_LANES
+    if (lane_cycles > plane_cycles
+            or not fits_lanes(weights, count, cues.count, cue_weight, rows.size)):
+        return sum_in_planes(rows, cues, weights, cue_weight, step)
     for b in range(cues.count):
-        sum_in_lanes(rows, cues.bits + b * cues.stride, weights + b * weight_stride, cue_weight,
-                     step, b * rows.size)
+        sum_in_lanes(rows, cues.bits + b * cues.stride, weights + b * count, cue_weight, step,
+                     b * rows.size)
     return 0
