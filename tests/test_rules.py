@@ -133,3 +133,20 @@ def test_perceptron_gives_up_and_changes_nothing(impossible, rng):
         net.train(random_patterns(300, 100, rng=rng) if impossible == "too many" else near)
     assert_array_equal(net.getMatrix(), before)
     assert net.n_patterns == 10
+
+
+@pytest.mark.parametrize("noise", [0.5, 0.05, 0.0005])
+def test_a_much_used_projection_answers_as_a_fresh_one(noise, isa, threads, rng):
+    """After enough cues, the low-rank form estimates from the patterns' bits."""
+    patterns = corrupt(np.tile(random_patterns(1, 3000, rng=rng), (40, 1)), noise, rng=rng)
+    patterns[-2:] = patterns[0], ~patterns[1]
+    net, W = trained(patterns, rule="projection"), reference.projection(patterns)
+    dense = trained(patterns, rule="projection", storage="dense")
+    cues = np.vstack([random_patterns(100, 3000, rng=rng), corrupt(patterns, 0.3, rng=rng)])
+    assert_array_equal(net.present(cues), reference.present(W, cues))
+    for update in ("sequential", "sync"):
+        a, b = (n.recall(cues[98:103], update=update).state for n in (net, dense))
+        assert_array_equal(a, b)
+    for margin in (1e-9, -1e-9):  # far inside the estimates' error
+        net.bias = margin - reference.spins(cues[0]) @ W
+        assert (net.present(cues[0]) == (margin > 0)).all()

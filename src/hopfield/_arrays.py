@@ -1,6 +1,7 @@
 """Operations on large arrays that fail quickly and can be interrupted."""
 
 import math
+import sys
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ MULTIPLIES_PER_CALL = 2**32
 
 def new_matrix(size: int) -> Floats:
     """An N x N matrix of zeros, whose pages cost nothing until they are written."""
-    if 8 * size**2 > np.iinfo(np.intp).max:  # NumPy would raise ValueError
+    if 8 * size**2 > sys.maxsize:  # NumPy would raise ValueError
         raise MemoryError(f"A {size} x {size} float64 matrix cannot fit in memory")
     return np.zeros((size, size))
 

@@ -14,6 +14,7 @@ from hopfield._kernels.table cimport LINE_WORDS, BitRows, ceil_div, line_aligned
 import numpy as np
 
 from hopfield._arrays import copy_rows
+from hopfield._spins import to_spins
 from hopfield._threads import split
 
 cnp.import_array()
@@ -113,7 +114,9 @@ cdef class Patterns:
         return words.view(np.uint8).reshape(self.rows.count, 8 * self.rows.stride)
 
     def to_bools(self):
-        cdef cnp.ndarray out = np.empty((self.rows.count, self.rows.size), bool)
+        cdef cnp.npy_intp shape[2]
+        shape[0], shape[1] = self.rows.count, self.rows.size
+        cdef cnp.ndarray out = cnp.PyArray_EMPTY(2, shape, cnp.NPY_BOOL, 0)
 
         def task(Py_ssize_t start, Py_ssize_t stop):
             cdef BitRows part = self.part(start, stop)
@@ -121,14 +124,11 @@ cdef class Patterns:
             with nogil:
                 kernels.unpack(&part, states)
 
-        split(task, self.rows.count, 0.1 * out.size)
+        split(task, self.rows.count, 0.1 * shape[0] * shape[1])
         return out
 
     def to_spins(self):
-        spins = self.to_bools().view(np.int8)
-        spins += spins
-        spins -= 1
-        return spins
+        return to_spins(self.to_bools())
 
     def __len__(self):
         return self.rows.count

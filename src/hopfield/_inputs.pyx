@@ -27,6 +27,12 @@ cpdef cnp.ndarray read_states(object patterns, Py_ssize_t size, object error, st
     return to_states(shaped(patterns, size, error, verb), error, &seen)
 
 
+def read_bools(patterns):
+    """Check one pattern or a batch of any length, and return a new bool array."""
+    cdef int seen = 0
+    return to_bools(shaped(patterns, -1, HopfieldException, "convert"), HopfieldException, &seen)
+
+
 cdef cnp.ndarray shaped(object patterns, Py_ssize_t size, object error, str verb):
     """The patterns as a real array of the right shape, their values still unchecked."""
     cdef cnp.ndarray array = None
@@ -144,16 +150,20 @@ cdef inline int classify_any(cnp.ndarray values, cnp.ndarray states) except -1:
 
 cdef cnp.ndarray to_states(cnp.ndarray values, object error, int* seen):
     """Check the values. `seen` carries the flags from one part of an input to the next."""
-    cdef cnp.ndarray states = values
-    cdef int found = SAW_OTHER
+    cdef int found
     if cnp.PyArray_ITEMSIZE(values) == 1 and kernel_reads(values):
-        found = classify_any(values, None)
-    if found & SAW_OTHER:
-        states = cnp.PyArray_EMPTY(
-            cnp.PyArray_NDIM(values), cnp.PyArray_DIMS(values), cnp.NPY_BOOL, 0)
-        found = classify_any(values, states)
-    seen[0] |= found
-    if found & SAW_OTHER:
+        found = seen[0] | classify_any(values, None)
+        if not found & SAW_OTHER and found != SAW_ZERO | SAW_MINUS:
+            seen[0] = found
+            return values
+    return to_bools(values, error, seen)
+
+
+cdef cnp.ndarray to_bools(cnp.ndarray values, object error, int* seen):
+    cdef cnp.ndarray states = cnp.PyArray_EMPTY(
+        cnp.PyArray_NDIM(values), cnp.PyArray_DIMS(values), cnp.NPY_BOOL, 0)
+    seen[0] |= classify_any(values, states)
+    if seen[0] & SAW_OTHER:
         wrong = values.flat[np.argmax((values != 0) & (values != 1) & (values != -1))]
         mend = "replace missing values" if wrong != wrong else "threshold it first, as in x > 127"
         raise error(f"A pattern holds booleans, 0/1 or -1/+1, but this holds {wrong!s}: {mend}")

@@ -56,6 +56,9 @@ def split(
     After an error or Ctrl-C other threads may still be finishing a piece, so a task must hold
     references to its arrays, and write only to ones that the caller then throws away.
     """
+    if cost < 2 * WORTH_A_THREAD:
+        task(0, total)
+        return
     units = -(-total // unit)
     threads = max(1, min(_count, int(cost / WORTH_A_THREAD), units))
     piece_cost = WORTH_A_THREAD * 3 if uneven else PIECE

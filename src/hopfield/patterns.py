@@ -1,11 +1,13 @@
 """Making, converting and damaging patterns."""
 
+import sys
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from hopfield._checks import MAX_SIZE, integer, network_size, real_number
-from hopfield._inputs import read_states
-from hopfield._spins import flip_exactly, recode
+from hopfield._inputs import read_bools, read_states
+from hopfield._spins import fill_at_random, flip_exactly, to_spins
 from hopfield._types import Bools, Seed, Spins
 from hopfield.errors import HopfieldException
 
@@ -14,30 +16,22 @@ VALUES_AT_ONCE = 2**24  # between looks at Ctrl-C
 
 def to_bipolar(patterns: ArrayLike) -> Spins:
     """Return one pattern or a batch as a new int8 array of -1 and +1."""
-    return recode(read_states(patterns, -1, HopfieldException, "convert"), True)
+    return to_spins(read_states(patterns, -1, HopfieldException, "convert"))
 
 
 def to_bool(patterns: ArrayLike) -> Bools:
     """Return one pattern or a batch as a new bool array."""
-    return recode(read_states(patterns, -1, HopfieldException, "convert"), False)
+    return read_bools(patterns)
 
 
 def random_patterns(count: int, size: int, *, rng: Seed = None) -> Bools:
     """Return a ``(count, size)`` batch in which each neuron is True with probability 1/2."""
     total = integer("count", count, 0) * network_size(size)
-    if total > np.iinfo(np.intp).max:
+    if total > sys.maxsize:
         raise MemoryError(f"{count} patterns of size {size} cannot fit in memory")
-    generator = np.random.default_rng(rng)
-
-    def draw(n: int) -> Bools:
-        words = generator.integers(2**64, size=-(-n // 64), dtype=np.uint64)
-        return np.unpackbits(words.view(np.uint8), count=n).view(np.bool_)
-
-    if total <= VALUES_AT_ONCE:
-        return draw(total).reshape(count, size)
-    values = np.empty(total, np.bool_)
+    values, generator = np.empty(total, np.bool_), np.random.default_rng(rng)
     for start in range(0, total, VALUES_AT_ONCE):
-        values[start : start + VALUES_AT_ONCE] = draw(min(VALUES_AT_ONCE, total - start))
+        fill_at_random(values[start : start + VALUES_AT_ONCE], generator)
     return values.reshape(count, size)
 
 
@@ -48,7 +42,7 @@ def corrupt(patterns: ArrayLike, fraction: float, *, rng: Seed = None) -> Bools:
         raise HopfieldException(f"fraction must be from 0 to 1, not {fraction}")
     damaged = to_bool(patterns)
     size = integer("A pattern's length", damaged.shape[-1], 1, MAX_SIZE)
-    rows, generator = damaged.reshape(-1, size).view(np.int8), np.random.default_rng(rng)
+    rows, generator = damaged.reshape(-1, size), np.random.default_rng(rng)
     at_once = max(1, VALUES_AT_ONCE // size)
     for start in range(0, len(rows), at_once):
         flip_exactly(rows[start : start + at_once], round(fraction * size), generator)

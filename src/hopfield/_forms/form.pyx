@@ -202,7 +202,7 @@ cdef class Cursor:
         """Follow `spins`, which have been replaced."""
 
     cdef int refresh(self) noexcept nogil:
-        """Make the estimates tight, if flips have loosened them; -1 if out of memory."""
+        """Make the estimates tight; -1 if out of memory."""
         return 0
 
     cdef void review(self, Py_ssize_t visits, Py_ssize_t misses, Py_ssize_t flips) noexcept nogil:

@@ -11,7 +11,9 @@ from libc.stdint cimport int8_t, int32_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
+from hopfield._bits cimport Patterns
 from hopfield._forms.form cimport BRIEF, TIE, Cursor, Form, block, data, signs_of, squared_lengths
+from hopfield._forms.shortcut cimport Shortcut, shortcut_cost
 from hopfield._inputs cimport row_count
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport Step, line_aligned, round_up
@@ -63,13 +65,16 @@ cdef class LowRank(Form):
     cdef RealRows rows
     cdef const double* diagonal  # `removed`: what is subtracted from the projector's diagonal
     cdef double largest_square, removed_sum
+    cdef Patterns patterns
+    cdef Shortcut shortcut  # built once it would have paid for itself
+    cdef double forgone  # ns that the shortcut would have saved so far
 
     name = "low rank"
     symmetric = True
 
-    def __init__(self, cnp.ndarray basis):
-        """Takes `basis` over: (N, rank), contiguous, with orthonormal columns."""
-        self.basis, self.size = basis, len(basis)
+    def __init__(self, cnp.ndarray basis, Patterns patterns):
+        """Takes `basis` over: (N, rank), contiguous, its orthonormal columns spanning `patterns`."""
+        self.basis, self.patterns, self.size = basis, patterns, len(basis)
         self.squares, self.totals = snap_to_grid(basis)
         self.largest_square = self.squares.max()
         # A neuron with a diagonal entry of 1 has no other coupling, so it keeps that entry.
@@ -86,11 +91,32 @@ cdef class LowRank(Form):
         return self.basis.nbytes + 3 * self.squares.nbytes + self.totals.nbytes
 
     def matrix(self):
-        weights = new_matrix(self.size)
-        matmul(self.basis, self.basis.T.copy(), weights)
+        weights, basis = new_matrix(self.size), self.basis
+        for top in range(0, self.size, 256):  # by halves, so that it is exactly symmetric
+            band = slice(top, top + 256)
+            matmul(basis[band], basis[:top].T, weights[band, :top])
+            weights[:top, band] = weights[band, :top].T
+            corner = np.tril(basis[band] @ basis[band].T, -1)
+            weights[band, band] = corner + corner.T
         np.fill_diagonal(weights, self.squares - self.removed)
-        mirror(weights)
         return weights
+
+    cdef int consider_shortcut(self, double cues) except -1:
+        cdef double count = self.patterns.rows.count
+        if self.shortcut is None and count <= 1024:  # more would hold up Ctrl-C
+            self.forgone += cues * (self.cue_cost - 1.5 * shortcut_cost(self.patterns))
+            if self.forgone > 1e5 + count * (self.size / 10 + count * (100 + 0.1 * count)):
+                shortcut = Shortcut(self.patterns, self.rows.length, tolerance(self.size))
+                if self.shortcut is None:  # another thread may be using its own by now
+                    self.shortcut = shortcut
+        return 0
+
+    cdef bint decided_by_shortcut(self, const Step* block, Py_ssize_t b,
+                                  double* sums) noexcept nogil:
+        cdef Py_ssize_t start = b * self.size
+        cdef double error = self.shortcut.estimate(block.cues + start, self.diagonal, sums)
+        return not kernels.decide(sums, block.levels, self.noise, TIE, error / self.noise[0],
+                                  self.size, block.fired + start)
 
     cdef void find_coordinates(self, const int8_t* states, double* coordinates) noexcept nogil:
         kernels.sum_rows(&self.rows, states, 1, 0, self.rows.length, coordinates)
@@ -112,12 +138,15 @@ cdef class LowRank(Form):
 
     cdef int step(self, const Step* block) noexcept nogil:
         cdef Py_ssize_t b
-        cdef void* memory = malloc(64 + 8 * round_up(self.rows.length, 32))
+        cdef bint quick = self.shortcut is not None and block.fired != NULL
+        cdef void* memory = malloc(64 + 8 * round_up(self.size if quick else self.rows.length, 32))
         if memory == NULL:
             return -1
+        cdef double* scratch = <double*>line_aligned(memory)
         for b in range(block.count):
-            self.find_coordinates(block.cues + b * self.size, <double*>line_aligned(memory))
-            self.deliver(block, b, <double*>line_aligned(memory))
+            if not (quick and self.decided_by_shortcut(block, b, scratch)):
+                self.find_coordinates(block.cues + b * self.size, scratch)
+                self.deliver(block, b, scratch)
         free(memory)
         return 0
 
@@ -145,6 +174,10 @@ cdef class LowRank(Form):
 
     cdef int respond_at_length(self, cnp.ndarray cues, cnp.ndarray levels,
                                cnp.ndarray out) except -1:
+        if cnp.PyArray_TYPE(out) == cnp.NPY_BOOL:
+            self.consider_shortcut(row_count(cues))
+            if self.shortcut is not None:
+                return Form.respond_at_length(self, cues, levels, out)
         if row_count(cues) > 1:
             # Only the second product rounds, here and in the defining sum.
             error = 2.0 ** -51 * (self.rows.length + 2) * sqrt(self.size * self.largest_square)
@@ -171,22 +204,8 @@ cdef class LowRank(Form):
                     sums[b, j] -= <int8_t>(2 * (spins[b * self.size + j] > 0) - 1) * self.diagonal[j]
 
     cdef Cursor cursor(self, bint one_at_a_time, bint precise):
+        self.consider_shortcut(1)
         return LowRankCursor(self)
-
-
-def mirror(double[:, ::1] weights):
-    """Copy the lower triangle to the upper: BLAS may round the two differently."""
-    cdef Py_ssize_t size = weights.shape[0]
-
-    def task(Py_ssize_t first, Py_ssize_t last):
-        cdef Py_ssize_t band, i, j
-        with nogil:
-            for band in range(first // 8, (last + 7) // 8):
-                for i in range(8 * band + 1, size):
-                    for j in range(8 * band, min(i, 8 * band + 8)):
-                        weights[j, i] = weights[i, j]
-
-    split(task, size, 2.0 * size * size, 8)
 
 
 @cython.final
@@ -198,6 +217,7 @@ cdef class LowRankCursor(Cursor):
     cdef LowRank form
     cdef double* coordinates
     cdef double* estimated  # the coordinates that gave the estimates
+    cdef double error  # of the estimates, when they were made
     cdef Py_ssize_t misses, flips
 
     def __init__(self, LowRank form):
@@ -217,24 +237,30 @@ cdef class LowRankCursor(Cursor):
         self.slack, self.misses, self.flips = INFINITY, 0, 0
 
     cdef int refresh(self) noexcept nogil:
-        if self.slack:
-            kernels.projected_sums(
-                &self.kept.coordinates, self.spins, 0, self.form.size, self.estimates)
-            memcpy(self.estimated, self.coordinates, 8 * self.form.rows.length)
-            self.slack = 0
+        cdef Py_ssize_t size = self.form.size
+        self.error = INFINITY
+        if self.form.shortcut is not None:
+            self.error = self.form.shortcut.estimate(self.spins, self.form.diagonal, self.estimates)
+        if not self.error < 1e-3:
+            kernels.projected_sums(&self.kept.coordinates, self.spins, 0, size, self.estimates)
+            self.error = 0
+        memcpy(self.estimated, self.coordinates, 8 * self.form.rows.length)
+        self.slack = self.error / self.form.noise[0]
         return 0
 
     cdef void review(self, Py_ssize_t visits, Py_ssize_t misses, Py_ssize_t flips) noexcept nogil:
         cdef double moved = 0, square = self.form.largest_square
+        cdef double price = self.form.size * (2 if self.form.shortcut is None else 0.125)
         cdef Py_ssize_t k
         if flips and self.slack - flips * self.drift < self.useless_slack:
             for k in range(self.form.rows.length):
                 moved += (self.coordinates[k] - self.estimated[k]) ** 2
-            self.slack = 1.001 * sqrt(moved * square) / self.form.noise[0] + self.drift
+            moved = 1.001 * sqrt(moved * square) + self.error
+            self.slack = moved / self.form.noise[0] + self.drift
         self.misses += misses
         self.flips += flips if misses else 0
-        if self.misses >= 2 * self.form.size:  # twice what a refresh costs
-            if 16 * self.flips * square * square < 1:
+        if self.misses >= price:  # refresh if a sweep's flips would leave the estimates useful
+            if 32 * self.flips * self.form.size * square * square < self.misses:
                 self.refresh()
             self.misses = self.flips = 0
 

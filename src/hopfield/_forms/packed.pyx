@@ -18,6 +18,7 @@ import numpy as np
 
 from hopfield._forms.dense import Dense, accumulate
 from hopfield._threads import WORTH_A_THREAD, split
+from hopfield.errors import MatrixError
 
 cnp.import_array()
 
@@ -77,8 +78,8 @@ cdef class Packed(Form):
     cdef int respond_at_length(self, cnp.ndarray cues, cnp.ndarray levels,
                                cnp.ndarray out) except -1:
         cdef Py_ssize_t size = self.size
-        # Through a small matrix, made for this batch alone, a cue costs N * N / 100 + N ns.
-        if size <= 1024 and (self.cue_cost - size * (0.01 * size + 1)) * row_count(cues) > (
+        # Through a small matrix, made for this batch alone, a cue costs 60 + N + N * N / 100 ns.
+        if size <= 1024 and (self.cue_cost - 60 - size * (0.01 * size + 1)) * row_count(cues) > (
                 20e3 + 3 * size * size):
             return (<Form>Dense(self.matrix())).respond(cues, levels, out)
         if self.cue_cost < 4 * WORTH_A_THREAD:
@@ -92,7 +93,7 @@ cdef class Packed(Form):
                                    cnp.ndarray out) except -1:
         """Split a few long steps: first by pattern, then by neuron."""
         cdef cnp.ndarray overlaps = self.patterns.overlaps(cues).astype(np.int32)
-        cdef Patterns bits = Patterns.read(cues.view(np.int8) > 0, self.size, ValueError, "")
+        cdef Patterns bits = Patterns.read(cues, self.size, MatrixError, "present")
 
         def task(Py_ssize_t first, Py_ssize_t last):
             cdef Step part = block(cues, levels, out, 0, len(cues))

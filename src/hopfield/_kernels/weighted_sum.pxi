@@ -255,10 +255,14 @@ cdef int sum_in_planes(const BitRows* rows, const BitRows* cues, const int32_t* 
 
 
 cdef inline bint fits_lanes(const int32_t* weights, Py_ssize_t count, Py_ssize_t cues,
-                            int32_t cue_weight, Py_ssize_t largest) noexcept nogil:
+                            int32_t cue_weight) noexcept nogil:
+    """Whether no sum can pass int16."""
     cdef Py_ssize_t b, p
-    cdef int64_t bound = abs(<int>cue_weight) + count * largest
-    for b in range(cues if bound > INT16_MAX else 0):
+    cdef int64_t bound
+    cdef int largest = 0
+    for p in range(cues * count):
+        largest = max(largest, abs(<int>weights[p]))
+    for b in range(cues if count * largest + abs(<int>cue_weight) > INT16_MAX else 0):
         bound = abs(<int>cue_weight)
         for p in range(count):
             bound += abs(<int>weights[b * count + p])
@@ -271,15 +275,14 @@ cdef int weighted_sum(const BitRows* rows, const BitRows* cues, const int32_t* w
                       int32_t cue_weight, const Step* step) noexcept nogil:
     """Deliver weights[b] @ rows + cue_weight * cues[b] for each cue b; -1 if out of memory.
 
-    No weight's magnitude is above N, and `step.first` is a multiple of 512.
+    `step.first` is a multiple of 512.
     """
     cdef Py_ssize_t b, count = rows.count, n = round_up(step.last - step.first, 64)
     cdef double lane_cycles = 2.0 * count * n / SHORT_LANES
     cdef double plane_cycles = 1500 + 14 * count + n * (4 + count / 14.0) / WORD_LANES
     if step.fired == NULL or step.levels != NULL:
         plane_cycles += 2.0 * 14 * n / SHORT_LANES
-    if (lane_cycles > plane_cycles
-            or not fits_lanes(weights, count, cues.count, cue_weight, rows.size)):
+    if lane_cycles > plane_cycles or not fits_lanes(weights, count, cues.count, cue_weight):
         return sum_in_planes(rows, cues, weights, cue_weight, step)
     for b in range(cues.count):
         sum_in_lanes(rows, cues.bits + b * cues.stride, weights + b * count, cue_weight, step,

@@ -23,7 +23,7 @@ MOST_READS_WHILE_WAITING = 4
 
 def matrix_is_faster(count: int, size: int) -> bool:
     """A larger matrix falls out of cache, and so takes relatively more patterns to win."""
-    return count > size * (1 + size // 2048)
+    return count > max(128, size * (1 + size // 2048))
 
 
 class Hebb(Memory):

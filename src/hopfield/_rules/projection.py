@@ -35,15 +35,16 @@ class Projection(Memory):
         for start in range(0, len(new), PATTERNS_AT_ONCE):
             if basis.shape[1] < new.size:
                 basis = extended(basis, new[start : start + PATTERNS_AT_ONCE])
-        span = self.span if basis is old else LowRank(basis)
-        return Projection(self.patterns + new, self.dense, span)
+        patterns = self.patterns + new
+        span = self.span if basis is old else LowRank(basis, patterns)
+        return Projection(patterns, self.dense, span)
 
     def arrays(self) -> Arrays:
         return {"basis": self.span.basis} if self.span else {}
 
     @classmethod
     def restored(cls, patterns: Patterns, dense: bool, arrays: Arrays) -> "Projection":
-        return cls(patterns, dense, LowRank(arrays["basis"]) if len(patterns) else None)
+        return cls(patterns, dense, LowRank(arrays["basis"], patterns) if len(patterns) else None)
 
 
 def extended(basis: Floats, patterns: Patterns) -> Floats:

@@ -1,0 +1,1 @@
+# This module has no Python users: see shortcut.pxd.
