@@ -185,6 +185,9 @@ def corrupt(size, batch, fraction=0.2):
 
     return Contest(
         lambda: hopfield.corrupt(patterns, fraction, rng=rng),
-        {"NumPy choice": by_choice, "NumPy permuted": lambda: patterns ^ rng.permuted(mask, axis=1)},
+        {
+            "NumPy choice": by_choice,
+            "NumPy permuted": lambda: patterns ^ rng.permuted(mask, axis=1),
+        },
         lambda a, b: np.array_equal((a != patterns).sum(1), (b != patterns).sum(1)),
     )

@@ -73,7 +73,11 @@ def duration(time):
 
 def print_machine():
     info = Path("/proc/cpuinfo")
-    found = re.findall(r"(?:model name|cpu family|model)\t+: (.*)", info.read_text()) if info.exists() else []
+    found = (
+        re.findall(r"(?:model name|cpu family|model)\t+: (.*)", info.read_text())
+        if info.exists()
+        else []
+    )
     cpu = "{2}, family {0} model {1}".format(*found) if found else platform.processor()
     blas = ThreadpoolController().select(user_api="blas").info()
     kernel = f"{blas[0]['internal_api']} {blas[0].get('architecture')}" if blas else "unknown"

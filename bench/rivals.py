@@ -80,7 +80,9 @@ class Couplings:
             XT = self.X.T.copy()
             diagonal = np.broadcast_to(self.diagonal, len(XT)).copy()
         factored = self.X is not None and 2 * len(self.X) < len(XT)
-        first_fields = self.sums()["NumPy factored" if factored or self.W is None else "NumPy dense"]
+        first_fields = self.sums()[
+            "NumPy factored" if factored or self.W is None else "NumPy dense"
+        ]
 
         def by_fields():
             S = start.copy()
@@ -123,4 +125,8 @@ def subject(kind, size, count, rng):
         Q = basis(signs(patterns, float)).T.copy()
         W = np.array(net.getMatrix()) if size < 5000 else None
         return net, Couplings(W, Q, (Q * Q).sum(0)), patterns
-    return net, Couplings(np.array(net.getMatrix(), "f4" if kind == "perceptron" else "f8")), patterns
+    return (
+        net,
+        Couplings(np.array(net.getMatrix(), "f4" if kind == "perceptron" else "f8")),
+        patterns,
+    )

@@ -29,7 +29,12 @@ def rows(seed):
     for size, load in [(16, 0.1), (200, 0.1), (200, 1.5), (1500, 0.001), (1500, 0.1), (500, 20)]:
         for batch in (1, 2, 7, 100, 20_000):
             yield row("present", contests.present, "Hebb", *shape(size, load), batch)
-    for size, load, batch in [(30_000, 0.03, 1), (30_000, 0.03, 100), (1e6, 1e-4, 1), (1e6, 1e-4, 7)]:
+    for size, load, batch in [
+        (30_000, 0.03, 1),
+        (30_000, 0.03, 100),
+        (1e6, 1e-4, 1),
+        (1e6, 1e-4, 7),
+    ]:
         yield row("present", contests.present, "Hebb", *shape(size, load), batch)
     for holder in everyday.HOLDERS:
         for size, batch in [(60, 1), (3000, 1), (700, 100)]:

@@ -1,9 +1,10 @@
 import itertools
+import runpy
 
 import numpy as np
 import pytest
 import reference
-from helpers import RULES, bits, trained, weights
+from helpers import ROOT, RULES, bits, trained, weights
 from numpy.testing import assert_allclose, assert_array_equal
 
 from hopfield import HopfieldNetwork, NeuralNetworkError, corrupt, random_patterns
@@ -99,14 +100,8 @@ def test_under_projection_every_pattern_is_a_fixed_point(seed):
 
 
 def test_letters():
-    image, draw, font = (
-        pytest.importorskip(f"PIL.{name}") for name in ("Image", "ImageDraw", "ImageFont")
-    )
-    letters = []
-    for letter in "ABCDEFGHIJKLMNOPQRSTUVWXYZ":
-        picture = image.new("1", (32, 32))
-        draw.Draw(picture).text((16, 16), letter, 1, font.load_default(30), "mm")
-        letters.append(np.asarray(picture).ravel())
+    pytest.importorskip("matplotlib")
+    letters = runpy.run_path(str(ROOT / "examples" / "restore_pictures.py"))["letters"](32)
     net = trained(letters, rule="projection")
     assert_array_equal(net.recall(corrupt(letters, 0.1, rng=0)).state, letters)
     assert not trained(letters).stable().any()

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from hopfield._threads import split
 from hopfield._types import Floats
 
-MULTIPLIES_PER_CALL = 2**32
+MULTIPLIES_PER_CALL = 2**31
 
 
 def new_matrix(size: int) -> Floats:

@@ -83,7 +83,7 @@ def split(
             try:
                 drain()
             except BaseException as error:
-                errors.append(error)
+                errors.append(error.with_traceback(None))  # which would pin the task's arrays
                 pieces.clear()
 
     # The caller works too, and waits only for helpers that took a piece: a busy pool, or one
@@ -100,7 +100,7 @@ def split(
     finally:
         pieces.clear()
     if errors:
-        raise errors[0]
+        raise errors.pop()
 
 
 class Guarded:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Executor, as_completed
 from contextlib import closing
 from functools import partial
@@ -88,7 +88,7 @@ def retrieval(
     cells = list(np.ndindex(len(loads), networks))
     seeds = np.random.SeedSequence(np.random.default_rng(rng).integers(2**63, size=2).tolist())
     tasks = [
-        partial(_one_network, size, loads[i], noise, temperature, rule, cues, max_sweeps, seed)
+        partial(_one_network, size, loads.item(i), noise, temperature, rule, cues, max_sweeps, seed)
         for (i, _), seed in zip(cells, seeds.spawn(len(cells)), strict=True)
     ]
     table = np.empty((len(loads), len(noise), len(temperature), networks, cues), ROW)
@@ -108,7 +108,7 @@ def _axis(name: str, values: ArrayLike, highest: float) -> Floats:
 
 
 def _results(
-    tasks: list[Callable[[], Any]], executor: Executor | None
+    tasks: Sequence[Callable[[], Any]], executor: Executor | None
 ) -> Generator[tuple[int, Any], None, None]:
     """Each task's index and result, as they finish."""
     if executor is None:

@@ -19,8 +19,9 @@ from hopfield._dynamics.walker import UPDATES, draw_seed
 from hopfield._forms.dense import Dense
 from hopfield._forms.form import levels_for
 from hopfield._inputs import read_mask, read_states, read_vector
-from hopfield._rules import RULES, Hebb, Memory
-from hopfield._rules.memory import Arrays
+from hopfield._rules import RULES
+from hopfield._rules.hebb import Hebb
+from hopfield._rules.memory import Arrays, Memory
 from hopfield._threads import Guarded
 from hopfield._types import Bools, Floats, Seed
 from hopfield.errors import HopfieldException, MatrixError, NeuralNetworkError
@@ -124,7 +125,7 @@ class HopfieldNetwork(Guarded):
     def getMatrix(self) -> Matrix:
         """Return the weights W, whose ``set``, ``add`` and ``clear`` change this network."""
         with self._lock:
-            matrix = self._matrix and self._matrix()
+            matrix = None if self._matrix is None else self._matrix()
             if matrix is None:
                 if self._weights is None:
                     self._weights = self._memory.form.matrix()

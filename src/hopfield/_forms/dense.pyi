@@ -1,8 +1,5 @@
-from hopfield._bits import Patterns
 from hopfield._forms.form import Form
 from hopfield._types import Floats
-
-def accumulate(old: Floats | None, patterns: Patterns, sign: int = 1) -> Floats: ...
 
 class Dense(Form):
     def __init__(

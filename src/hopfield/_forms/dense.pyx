@@ -8,22 +8,21 @@ gets its one defining sum: its float64 column, added from top to bottom.
 cimport cython
 cimport numpy as cnp
 from libc.math cimport INFINITY, isfinite
-from libc.stdint cimport int8_t, int32_t, uint64_t
+from libc.stdint cimport int8_t, int32_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
-from hopfield._bits cimport Patterns
-from hopfield._forms.form cimport TIE, Cursor, Form, block, data, signed_sum, signs_of
+from hopfield._forms.form cimport TIE, Cursor, Form, data, signed_sum, signs_of, step_for
+from hopfield._forms.passes cimport MASS, NOISE, PEAK, TOTALS, rows_in, survey_columns
 from hopfield._inputs cimport row_count
 from hopfield._kernels.dispatch cimport kernels
-from hopfield._kernels.table cimport (
-    CUES_AT_ONCE, UNSURE, Step, ceil_div, line_aligned, round_up,
-)
+from hopfield._kernels.table cimport CUES_AT_ONCE, UNSURE, Step, line_aligned, round_up
 from hopfield._kernels.visits cimport SUMS, KeptSums, RealRows
 
 import numpy as np
 
-from hopfield._arrays import matmul, new_matrix
+from hopfield._arrays import matmul
+from hopfield._forms.passes import is_symmetric, narrowed, surveyed
 from hopfield._threads import split
 
 cnp.import_array()
@@ -34,38 +33,10 @@ cdef enum:
     BLAS_BATCH = 40  # cues
     LARGEST_SHORT = 4095  # eight of these fit in int16
 
-cdef enum:  # the rows of `Dense.columns`
-    TOTALS, MASS, PEAK, NOISE
-
 # A column's noise is N * 2**-53 * its absolute sum, which bounds the error of adding it up in any
 # order. The rarer-sign method adds twice that to the defining sum's own.
 cdef double DOUBLE_SLACK = 3
 cdef double SHRINK = 2.0 ** -32
-
-
-def accumulate(cnp.ndarray old, Patterns patterns, int sign=1):
-    """A new matrix: `old` (None for zeros) plus each pattern's outer product less the identity.
-
-    With a `sign` of -1, subtracts a single pattern's.
-    """
-    cdef Py_ssize_t size = patterns.rows.size, count = patterns.rows.count
-    matrix = new_matrix(size)
-    cdef double[:, ::1] new = matrix
-    cdef cnp.ndarray rows = patterns.to_spins() if count == 1 else patterns.by_neuron(True)
-
-    def task(Py_ssize_t first, Py_ssize_t last):
-        cdef const double* source = <double*>data(old)
-        cdef void* operand = data(rows)
-        with nogil:
-            if count == 1:
-                kernels.add_outer(source, <int8_t*>operand, sign, size, first, last, &new[0, 0])
-            else:
-                kernels.add_outers(source, <uint64_t*>line_aligned(operand), count, size, first,
-                                   last, &new[0, 0])
-
-    if count or old is not None:
-        split(task, size, size * size * (1 + 0.1 * ceil_div(count, 64)))
-    return matrix
 
 
 @cython.final
@@ -250,7 +221,7 @@ cdef class Dense(Form):
             return Form.respond_at_length(self, cues, levels, out)
 
         def task(Py_ssize_t first, Py_ssize_t last):
-            cdef Step part = block(cues, levels, out, 0, count)
+            cdef Step part = step_for(cues, levels, out, 0, count)
             part.first, part.last = first, last
             self.run(part)
 
@@ -263,59 +234,6 @@ cdef class Dense(Form):
     cdef Cursor cursor(self, bint one_at_a_time, bint precise):
         self.prepare()
         return DenseCursor(self, precise)
-
-
-cdef void survey_columns(cnp.ndarray weights, cnp.ndarray columns, Py_ssize_t first,
-                         Py_ssize_t last) noexcept:
-    cdef Py_ssize_t size = cnp.PyArray_DIM(weights, 0)
-    cdef const double* source = <double*>data(weights)
-    cdef double* out = <double*>data(columns)
-    with nogil:
-        kernels.survey(
-            source, size, first, last, out + TOTALS * size, out + MASS * size, out + PEAK * size)
-
-
-def surveyed(weights):
-    columns = np.empty((4, len(weights)))
-    split(lambda first, last: survey_columns(weights, columns, first, last),
-          len(weights), 0.4 * weights.size, 8)
-    return columns
-
-
-cdef RealRows rows_in(cnp.ndarray copy, Py_ssize_t size, int width) noexcept:
-    return RealRows(line_aligned(data(copy)), width, size, size, round_up(size, 32), NULL)
-
-
-def narrowed(cnp.ndarray weights, int width):
-    cdef Py_ssize_t size = len(weights)
-    copy = np.empty(size * round_up(size, 32) * width + 64, np.uint8)
-
-    def task(Py_ssize_t first, Py_ssize_t last):
-        cdef RealRows rows = rows_in(copy, size, width)
-        cdef const double* source = <double*>data(weights)
-        with nogil:
-            kernels.narrow_rows(source, first, last, &rows)
-
-    split(task, size, 0.5 * size * size)
-    return copy
-
-
-def is_symmetric(const double[:, ::1] weights, const double[::1] noise):
-    cdef Py_ssize_t size = weights.shape[0]
-    unequal = []
-
-    def task(Py_ssize_t first, Py_ssize_t last):
-        cdef Py_ssize_t tile, i, j
-        cdef bint differs = False
-        with nogil:
-            for tile in range(ceil_div(last, 8)):  # eight columns share a cache line
-                for i in range(max(first, 8 * tile), last):
-                    for j in range(8 * tile, min(i, 8 * tile + 8)):
-                        differs |= abs(weights[i, j] - weights[j, i]) > noise[i] + noise[j]
-        unequal.append(differs)
-
-    split(task, size, 4.0 * size * size)
-    return not any(unequal)
 
 
 @cython.final

@@ -70,12 +70,12 @@ cdef inline double level(double bias, double field, double scale) noexcept nogil
     return (8 * DBL_EPSILON * fabs(bias) + 8 * DBL_EPSILON * fabs(field) - (bias + field)) / scale
 
 
-cdef inline Step block(cnp.ndarray cues, cnp.ndarray levels, cnp.ndarray out, Py_ssize_t start,
-                       Py_ssize_t stop) noexcept:
+cdef inline Step step_for(cnp.ndarray cues, cnp.ndarray levels, cnp.ndarray out, Py_ssize_t start,
+                          Py_ssize_t stop) noexcept:
     """The step for cues[start:stop]: thresholded if `out` is bool, else the float64 sums."""
     cdef Py_ssize_t size = cnp.PyArray_DIM(cues, cnp.PyArray_NDIM(cues) - 1)
-    cdef Step step = Step(
-        <int8_t*>data(cues) + start * size, stop - start, 0, size, <double*>data(levels), NULL, NULL)
+    cdef Step step = Step(<int8_t*>data(cues) + start * size, stop - start, 0, size,
+                          <double*>data(levels), NULL, NULL)
     if cnp.PyArray_TYPE(out) == cnp.NPY_BOOL:
         step.fired = <int8_t*>data(out) + start * size
     else:

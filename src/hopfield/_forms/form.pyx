@@ -104,7 +104,7 @@ cdef class Form:
 
     cdef int respond(self, cnp.ndarray cues, cnp.ndarray levels, cnp.ndarray out) except -1:
         cdef Py_ssize_t count = row_count(cues)
-        cdef Step whole = block(cues, levels, out, 0, count)
+        cdef Step whole = step_for(cues, levels, out, 0, count)
         self.prepare()
         if count * self.cue_cost < BRIEF:
             return check(self.step(&whole))
@@ -112,7 +112,7 @@ cdef class Form:
 
     cdef int respond_at_length(self, cnp.ndarray cues, cnp.ndarray levels,
                                cnp.ndarray out) except -1:
-        split(lambda start, stop: self.run(block(cues, levels, out, start, stop)),
+        split(lambda start, stop: self.run(step_for(cues, levels, out, start, stop)),
               row_count(cues), row_count(cues) * self.cue_cost)
         return 0
 
@@ -128,7 +128,7 @@ cdef class Form:
             n = min(rows, count - start)
             self.multiply(cues[start:start + n], sums[:n] if thresholded else out[start:start + n])
             for b in range(n if thresholded else 0):
-                part = block(cues, levels, out, start + b, start + b + 1)
+                part = step_for(cues, levels, out, start + b, start + b + 1)
                 if kernels.decide(<double*>data(sums) + b * size, part.levels, self.noise, TIE,
                                   slack, size, part.fired):
                     self.run(part)

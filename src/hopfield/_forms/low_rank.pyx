@@ -12,7 +12,9 @@ from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
 from hopfield._bits cimport Patterns
-from hopfield._forms.form cimport BRIEF, TIE, Cursor, Form, block, data, signs_of, squared_lengths
+from hopfield._forms.form cimport (
+    BRIEF, TIE, Cursor, Form, data, signs_of, squared_lengths, step_for,
+)
 from hopfield._forms.shortcut cimport Shortcut, shortcut_cost
 from hopfield._inputs cimport row_count
 from hopfield._kernels.dispatch cimport kernels
@@ -73,7 +75,7 @@ cdef class LowRank(Form):
     symmetric = True
 
     def __init__(self, cnp.ndarray basis, Patterns patterns):
-        """Takes `basis` over: (N, rank), contiguous, its orthonormal columns spanning `patterns`."""
+        """Takes `basis` over: (N, rank), with orthonormal columns that span `patterns`."""
         self.basis, self.patterns, self.size = basis, patterns, len(basis)
         self.squares, self.totals = snap_to_grid(basis)
         self.largest_square = self.squares.max()
@@ -185,7 +187,7 @@ cdef class LowRank(Form):
         cdef cnp.ndarray coordinates = self.coordinates(cues)
 
         def task(Py_ssize_t first, Py_ssize_t last):
-            cdef Step part = block(cues, levels, out, 0, 1)
+            cdef Step part = step_for(cues, levels, out, 0, 1)
             cdef double* values = <double*>data(coordinates)
             part.first, part.last = first, last
             with nogil:
@@ -195,13 +197,14 @@ cdef class LowRank(Form):
         return 0
 
     def multiply(self, cnp.ndarray states, double[:, ::1] sums):
-        cdef const int8_t* spins = <int8_t*>data(states)
+        cdef const int8_t* state = <int8_t*>data(states)
         cdef Py_ssize_t b, j
         matmul(matmul(signs_of(states), self.basis), self.basis.T, sums.base)
         with nogil:
             for b in range(sums.shape[0]):
                 for j in range(self.size):
-                    sums[b, j] -= <int8_t>(2 * (spins[b * self.size + j] > 0) - 1) * self.diagonal[j]
+                    sums[b, j] -= <int8_t>(2 * (state[j] > 0) - 1) * self.diagonal[j]
+                state += self.size
 
     cdef Cursor cursor(self, bint one_at_a_time, bint precise):
         self.consider_shortcut(1)

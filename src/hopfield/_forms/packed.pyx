@@ -8,7 +8,7 @@ from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
 from hopfield._bits cimport Patterns, cues_per_pass
-from hopfield._forms.form cimport Cursor, Form, block, check, data, squared_lengths
+from hopfield._forms.form cimport Cursor, Form, check, data, squared_lengths, step_for
 from hopfield._inputs cimport row_count
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport BitRows, Step, ceil_div, line_aligned, round_up
@@ -16,7 +16,8 @@ from hopfield._kernels.visits cimport OVERLAPS, KeptOverlaps
 
 import numpy as np
 
-from hopfield._forms.dense import Dense, accumulate
+from hopfield._forms.dense import Dense
+from hopfield._forms.passes import accumulate
 from hopfield._threads import WORTH_A_THREAD, split
 from hopfield.errors import MatrixError
 
@@ -96,7 +97,7 @@ cdef class Packed(Form):
         cdef Patterns bits = Patterns.read(cues, self.size, MatrixError, "present")
 
         def task(Py_ssize_t first, Py_ssize_t last):
-            cdef Step part = block(cues, levels, out, 0, len(cues))
+            cdef Step part = step_for(cues, levels, out, 0, len(cues))
             cdef const int32_t* weights = <int32_t*>data(overlaps)
             cdef int status
             part.first, part.last = first, last

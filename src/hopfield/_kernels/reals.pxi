@@ -128,7 +128,8 @@ cdef void sum_rows(const RealRows* rows, const int8_t* states, Py_ssize_t count,
         sum_rarer_rows(<const int16_t*>rows.values + first, rows, states, count, totals, n,
                        <int32_t*>(sums + count * round_up(n, 32)), sums)
     elif rows.width == 4:
-        sum_rarer_rows(<const float*>rows.values + first, rows, states, count, totals, n, sums, sums)
+        sum_rarer_rows(
+            <const float*>rows.values + first, rows, states, count, totals, n, sums, sums)
     else:
         sum_rarer_rows(
             <const double*>rows.values + first, rows, states, count, totals, n, sums, sums)

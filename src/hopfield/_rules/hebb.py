@@ -5,9 +5,10 @@ from typing import TypeAlias
 import numpy as np
 
 from hopfield._bits import Patterns
-from hopfield._forms.dense import Dense, accumulate
+from hopfield._forms.dense import Dense
 from hopfield._forms.form import Form
 from hopfield._forms.packed import Packed
+from hopfield._forms.passes import accumulate
 from hopfield._inputs import read_states
 from hopfield._rules.memory import Arrays, Memory
 from hopfield._types import Bools, Floats

@@ -1,0 +1,92 @@
+"""Measure the figures that the literature gives for Hopfield networks."""
+
+import itertools
+
+import numpy as np
+
+from hopfield import HopfieldNetwork, Simulation, corrupt, experiments, random_patterns, to_bipolar
+
+
+def random_network(size, count, rng, rule="hebb"):
+    net = HopfieldNetwork(size, rule=rule)
+    net.train(random_patterns(count, size, rng=rng))
+    return net
+
+
+def boltzmann_distance(dynamics, rng):
+    """Total variation between a six-neuron network's state frequencies and exact enumeration."""
+    W = np.triu(rng.normal(0, 0.4, (6, 6)), 1)
+    net = HopfieldNetwork.from_weights(W + W.T, bias=rng.normal(0, 0.3, 6))
+    states = list(itertools.product([0, 1], repeat=6))
+    exact = np.exp(-net.energy(states))
+    sim = Simulation(net, states[0], temperature=1, dynamics=dynamics, rng=rng)
+    visited = sim.run(400_000, record="state").state @ 2 ** np.arange(5, -1, -1)
+    return np.abs(np.bincount(visited, minlength=64) / len(visited) - exact / exact.sum()).sum() / 2
+
+
+def exact_recall(zero_one, rng):
+    """The share of 10 patterns on 100 neurons that are recalled without one error.
+
+    First if a tied neuron keeps its value, then if it turns False, as in `present`.
+    """
+    shares = []
+    for _ in range(200):
+        net = random_network(100, 10, rng)
+        if zero_one:  # 0/1 neurons are -1/+1 neurons with this bias
+            net.bias = net.scale * net.getMatrix().sum(0)
+        unopposed = (to_bipolar(net.patterns) * net.fields(net.patterns) >= 0).all(1)
+        shares.append((unopposed.mean(), net.stable().mean()))
+    return np.mean(shares, axis=0)
+
+
+def one_step_error(load, rng):
+    nets = [random_network(1000, round(1000 * load), rng) for _ in range(8)]
+    return np.mean([net.present(net.patterns) != net.patterns for net in nets])
+
+
+def share_retrieved(size, load, rng):
+    return np.mean(experiments.retrieval(size, load, networks=20, rng=rng)["overlap"] > 0.9)
+
+
+def magnetisation(temperature, rng):
+    net, overlaps = random_network(2000, 1, rng), []
+    for _ in range(6):
+        sim = Simulation(net, net.patterns[0], temperature=temperature, rng=rng)
+        sim.run(30)
+        overlaps.append(sim.run(70, record="overlaps").overlaps)
+    return np.mean(overlaps)
+
+
+def mixture(rng):
+    """Whether the majority of three patterns is a fixed point, and its overlaps."""
+    net = random_network(2000, 3, rng)
+    state = to_bipolar(net.patterns).sum(0) > 0
+    return net.recall(state).sweeps == 1, net.overlaps(state)
+
+
+def share_stable(rule, count, rng):
+    return np.mean([random_network(200, count, rng, rule).stable() for _ in range(20)])
+
+
+def one_flip_repaired(rng):
+    nets = [random_network(200, 120, rng, "projection") for _ in range(20)]
+    ends = [net.recall(corrupt(net.patterns, 1 / 200, rng=rng)).state for net in nets]
+    return np.mean([(end == net.patterns).all(1) for net, end in zip(nets, ends, strict=True)])
+
+
+if __name__ == "__main__":
+    rng = np.random.default_rng(0)
+    for dynamics in ("glauber", "metropolis"):
+        print(f"Boltzmann distance, {dynamics}: {boltzmann_distance(dynamics, rng):.4f}")
+    for zero_one, coding in [(True, "0/1"), (False, "-1/+1")]:
+        print(f"exact recall, {coding} neurons: {exact_recall(zero_one, rng).round(3)}")
+    for load in (0.105, 0.138, 0.185, 0.37, 0.61):
+        print(f"one-step error, load {load}: {one_step_error(load, rng):.4f}")
+    for size, load in [(2000, 0.1), (2000, 0.2), *((n, 0.16) for n in (500, 1000, 2000, 4000))]:
+        print(f"retrieved, N = {size}, load {load}: {share_retrieved(size, load, rng):.3f}")
+    for temperature in (0.5, 0.7, 0.9):
+        print(f"magnetisation, T = {temperature}: {magnetisation(temperature, rng):.4f}")
+    print("mixture, fixed and overlaps:", *mixture(rng))
+    for rule, count in [("storkey", 61), ("hebb", 61), ("projection", 180)]:
+        print(f"stable, {rule}, P = {count}: {share_stable(rule, count, rng):.4f}")
+    print(f"one flip repaired, projection, P = 120: {one_flip_repaired(rng):.4f}")

@@ -1,0 +1,43 @@
+"""Store rendered letters, flip a quarter of their pixels, and restore them under two rules."""
+
+import argparse
+import string
+
+import matplotlib.pyplot as plt
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont  # Pillow comes with matplotlib
+
+import hopfield
+
+
+def letters(side):
+    """The 26 capitals, one flattened picture a row."""
+    rows, font = [], ImageFont.load_default(0.94 * side)
+    for letter in string.ascii_uppercase:
+        picture = Image.new("1", (side, side))
+        ImageDraw.Draw(picture).text((side / 2, side / 2), letter, 1, font, "mm")
+        rows.append(np.asarray(picture).ravel())
+    return hopfield.to_bool(rows)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--side", type=int, default=64)
+    parser.add_argument("--out", default="restored.png")
+    options = parser.parse_args()
+
+    stored = letters(options.side)
+    damaged = hopfield.corrupt(stored, 0.25, rng=0)
+    rows = {"damaged": damaged}
+    for rule in ("hebb", "projection"):
+        net = hopfield.HopfieldNetwork(options.side**2, rule=rule)
+        net.train(stored)
+        rows[rule] = net.recall(damaged).state
+        print(f"{rule}: {(rows[rule] == stored).all(1).sum()} of 26 restored exactly")
+
+    shown = [string.ascii_uppercase.index(letter) for letter in "HOPFIELD"]
+    figure, axes = plt.subplots(3, figsize=(7, 2.7), layout="constrained")
+    for ax, (name, pictures) in zip(axes, rows.items(), strict=True):
+        hopfield.plot.patterns(pictures[shown], ax=ax)
+        ax.set_ylabel(name, rotation=0, ha="right", va="center")
+    figure.savefig(options.out, dpi=110)

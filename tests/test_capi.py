@@ -1,0 +1,47 @@
+"""The documented Cython example, compiled against the installed package."""
+
+import importlib
+import shutil
+
+import numpy as np
+import pytest
+from helpers import KINDS, ROOT, network, python
+from numpy.testing import assert_array_equal
+
+from hopfield import HopfieldException, Simulation, random_patterns, to_bipolar
+
+
+@pytest.fixture(scope="module")
+def cool(tmp_path_factory):
+    pytest.importorskip("Cython")
+    folder = tmp_path_factory.mktemp("compiled")
+    shutil.copy(ROOT / "examples" / "compiled" / "cooling.pyx", folder)
+    python(["-m", "Cython.Build.Cythonize", "-i", "cooling.pyx"], cwd=folder)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(folder)
+        return importlib.import_module("cooling").cool
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("driven", [False, True])
+def test_it_equals_the_python_calls(cool, kind, driven, rng):
+    net, start = network(kind, 150, 12, rng), random_patterns(1, 150, rng=rng)[0]
+    net.bias = rng.normal(0, 0.1, 150) if driven else 0
+    field, schedule = rng.normal(0, 0.2, 150) if driven else None, np.linspace(1.5, 0, 9)
+    sim, flips = Simulation(net, start, field=field, rng=4), 0
+    for sim.temperature in schedule:
+        flips += sim.step()
+    spins = to_bipolar(start)
+    assert cool(net, spins, schedule, field, rng=4) == flips
+    assert_array_equal(spins, to_bipolar(net.present(sim.state)))
+
+
+@pytest.mark.parametrize(
+    ("spin", "temperature", "field", "cause"),
+    [(0, 1.0, 0.0, "spins"), (1, -1.0, 0.0, "temperature"), (1, 1.0, np.nan, "field")],
+)
+def test_refusals(cool, spin, temperature, field, cause, rng):
+    spins = np.full(8, spin, np.int8)
+    with pytest.raises(HopfieldException, match=cause):
+        cool(network("hebb", 8, 1, rng), spins, np.array([temperature]), np.full(8, field))
+    assert (spins == spin).all()

@@ -1,0 +1,27 @@
+import pytest
+from helpers import ROOT, python
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "expected"),
+    [
+        ("book_chapter", [], "[True, False, False, False] -> [True, True, False, False]"),
+        ("restore_pictures", ["--side", 32], "projection: 26 of 26"),
+        ("simulation_loop", [], "identically: True"),
+        ("replay_sequence", [], "[1, 2, 3, 4, 5, 6, 7, 0, 1, 2, 3, 4]"),
+        ("capacity", ["--sizes", 300, "--networks", 2], "\n300 "),
+        ("phase_diagram", ["--size", 100], "1944 cues"),
+        ("published_figures", [], "stable, projection, P = 180: 1.0000"),
+    ],
+)
+def test_example(name, arguments, expected, tmp_path):
+    if arguments:
+        pytest.importorskip("matplotlib")
+    assert expected in python([ROOT / "examples" / f"{name}.py"], *arguments, cwd=tmp_path)
+    assert len(list(tmp_path.glob("*.png"))) == bool(arguments)
+
+
+def test_demo():
+    printed = python(["-m", "hopfield"])
+    assert "4 of 4 exactly" in printed
+    assert "300,000 wrong neurons before, 0 after" in printed

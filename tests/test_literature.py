@@ -1,0 +1,58 @@
+"""Published figures, by the protocols of examples/published_figures.py."""
+
+import runpy
+from types import SimpleNamespace
+
+import pytest
+from helpers import ROOT
+
+figures = SimpleNamespace(**runpy.run_path(str(ROOT / "examples" / "published_figures.py")))
+
+
+def test_hopfields_exact_recall(rng):
+    assert figures.exact_recall(True, rng) == pytest.approx([0.6, 0.55], abs=0.06)
+    assert figures.exact_recall(False, rng) == pytest.approx([0.97, 0.97], abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("load", "error", "tolerance"),
+    [
+        (0.105, 0.001, 0.3),
+        (0.138, 0.0036, 0.12),
+        (0.185, 0.01, 0.12),
+        (0.37, 0.05, 0.03),
+        (0.61, 0.1, 0.02),
+    ],
+)
+def test_one_step_error(load, error, tolerance, rng):
+    assert figures.one_step_error(load, rng) == pytest.approx(error, rel=tolerance)
+
+
+def test_capacity(rng):
+    assert figures.share_retrieved(2000, 0.1, rng) > 0.97
+    assert figures.share_retrieved(2000, 0.2, rng) < 0.1
+    assert figures.share_retrieved(500, 0.16, rng) > figures.share_retrieved(4000, 0.16, rng) + 0.3
+
+
+@pytest.mark.parametrize(
+    ("temperature", "m", "tolerance"),
+    [(0.5, 0.9575, 0.003), (0.7, 0.8286, 0.008), (0.9, 0.5254, 0.03)],
+)
+def test_magnetisation(temperature, m, tolerance, rng):
+    assert figures.magnetisation(temperature, rng) == pytest.approx(m, abs=tolerance)
+
+
+def test_mixture(rng):
+    fixed, overlaps = figures.mixture(rng)
+    assert fixed
+    assert overlaps == pytest.approx([0.5] * 3, abs=0.08)
+
+
+def test_storkey_capacity(rng):
+    assert figures.share_stable("storkey", 61, rng) > 0.98
+    assert figures.share_stable("hebb", 61, rng) < 0.02
+
+
+def test_projection_capacity(rng):
+    assert figures.share_stable("projection", 180, rng) == 1
+    assert figures.one_flip_repaired(rng) > 0.95

@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+from helpers import bits, network
+from numpy.testing import assert_allclose, assert_array_equal
+
+from hopfield import HopfieldException, Simulation, plot
+from hopfield.experiments import retrieval
+
+plt = pytest.importorskip("matplotlib.pyplot")
+
+
+@pytest.fixture
+def ax():
+    yield plt.subplots()[1]
+    plt.close("all")
+
+
+@pytest.fixture(scope="module")
+def table():
+    return retrieval(100, [0.2, 0.05, 0.1], temperature=[0, 0.5], networks=4, cues=3, rng=0)
+
+
+def test_patterns(ax):
+    assert plot.patterns(bits("110000", "000001"), (2, 3), ax=ax) is ax
+    drawn = ax.images[0].get_array().filled(9)
+    assert_array_equal(drawn, [[1, 1, 0, 9, 0, 0, 0], [0, 0, 0, 9, 0, 0, 1]])
+    with pytest.raises(HopfieldException, match="shape="):
+        plot.patterns(bits("110000"))
+
+
+def test_trace(ax, rng):
+    net = network("hebb", 50, 2, rng)
+    sim = Simulation(net, net.patterns[0], temperature=1, rng=0)
+    trace = sim.run(6, record=["energy", "overlaps", "state"], every=2)
+    assert len(plot.trace(trace, ax=ax).lines) == 2
+    assert_array_equal(plot.trace(trace, "energy").lines[0].get_data(), [[2, 4, 6], trace.energy])
+    assert_array_equal(plot.trace(trace, "state").collections[0].get_array(), trace.state.T)
+    with pytest.raises(HopfieldException, match="record="):
+        plot.trace(sim.run(1))
+
+
+def test_curves_have_errors_over_networks(ax, table):
+    cold, _ = plot.curves(table, ax=ax).containers
+    means = table["overlap"].reshape(3, 2, 4, 3).mean(3)[[1, 2, 0], 0]
+    assert_allclose(cold.lines[0].get_xydata().T, [[0.05, 0.1, 0.2], means.mean(1)])
+    bar = cold.lines[2][0].get_segments()[2]
+    assert np.ptp(bar[:, 1]) == pytest.approx(2 * means[2].std(ddof=1) / 2)
+    assert cold.get_label() == "temperature 0"
+    assert len(plot.curves(table, "temperature").containers) == 3
+
+
+def test_phase_map(ax, table):
+    drawn = plot.phase_map(table, above=0.9, ax=ax).collections[0].get_array()
+    assert_allclose(drawn, (table["overlap"] > 0.9).reshape(3, 2, -1).mean(2)[[1, 2, 0]].T)
