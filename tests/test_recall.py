@@ -104,3 +104,17 @@ def test_forget_leaves_a_weight_that_was_set_since():
     assert_array_equal(net.getMatrix()[0], [0, 6, 4, -1])
     net.forget(bits("1100"))
     assert_array_equal(net.getMatrix()[0], [0, 5, 5, 0])
+
+
+@pytest.mark.parametrize("size", [32_767, 32_768, 33_400])
+def test_an_overlap_can_grow_past_int16(size, isa, rng):
+    net = network("hebb", size, 70, rng)
+    result = net.recall(corrupt(net.patterns[:2], 0.1, rng=rng), max_sweeps=1)
+    assert_array_equal(result.state, net.patterns[:2])
+
+
+def test_random_orders_are_shared_past_the_stored_ones(threads, rng):
+    net, cues = network("asymmetric", 1100, 0, rng), random_patterns(3, 1100, rng=rng)
+    batch, alone = (net.recall(c, update="random", rng=0, max_sweeps=960) for c in (cues, cues[2]))
+    assert alone.sweeps > 2**20 // 1100
+    assert_array_equal(batch.state[2], alone.state)

@@ -1,13 +1,18 @@
 """Splits large work over a thread pool, in pieces short enough to let Ctrl-C through."""
 
+from __future__ import annotations
+
 import os
 import threading
 import weakref
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import pairwise
 
 from hopfield._checks import integer
+
+Task = Callable[[int, int], object]
 
 # Callers estimate their work in nanoseconds on one core.
 WORTH_A_THREAD = 100e3
@@ -46,61 +51,54 @@ def set_num_threads(n: int) -> None:
     _pool = _new_pool()  # the old pool's threads end once it is collected
 
 
-def split(
-    task: Callable[[int, int], object], total: int, cost: float, unit: int = 1, uneven: bool = False
-) -> None:
+def split(task: Task, total: int, cost: float, unit: int = 1, uneven: bool = False) -> None:
     """Call ``task(start, stop)`` on pieces that cover ``range(total)``, cut at multiples of unit.
 
     ``uneven`` work gets more pieces, so that the threads finish together.
 
-    After an error or Ctrl-C other threads may still be finishing a piece, so a task must hold
-    references to its arrays, and write only to ones that the caller then throws away.
+    After Ctrl-C other threads may still be finishing a piece, so a task must hold references to
+    its arrays, and write only to ones that the caller then throws away.
     """
     if cost < 2 * WORTH_A_THREAD:
         task(0, total)
         return
     units = -(-total // unit)
-    threads = max(1, min(_count, int(cost / WORTH_A_THREAD), units))
-    piece_cost = WORTH_A_THREAD * 3 if uneven else PIECE
+    threads = min(_count, int(cost / WORTH_A_THREAD), units)
+    piece_cost = 3 * WORTH_A_THREAD if uneven else PIECE
     count = min(units, threads * (1 + int(cost / threads / piece_cost)))
-    if count <= 1:
-        task(0, total)
-        return
-    cuts = [min(total, units * i // count * unit) for i in range(count, -1, -1)]
-    pieces = list(zip(cuts[1:], cuts, strict=False))
-    errors: list[BaseException] = []
-
-    def drain() -> None:
-        while True:
-            try:
-                piece = pieces.pop()
-            except IndexError:
-                return
-            task(*piece)
-
-    def assist(busy: threading.Lock) -> None:
-        with busy:
-            try:
-                drain()
-            except BaseException as error:
-                errors.append(error.with_traceback(None))  # which would pin the task's arrays
-                pieces.clear()
+    cuts = [min(total, units * i // count * unit) for i in range(count + 1)]
+    pieces = [(task, start, stop) for start, stop in pairwise(cuts)][::-1]
+    errors: list[Exception] = []
 
     # The caller works too, and waits only for helpers that took a piece: a busy pool, or one
     # that cannot start (as at interpreter exit), costs speed and nothing else.
-    helpers = [threading.Lock() for _ in range(threads - 1)]
+    locks = [threading.Lock() for _ in range(threads)]
     try:
         with suppress(RuntimeError):
-            for busy in helpers:
-                _pool.submit(assist, busy)
-        drain()
-        for busy in helpers:
-            with busy:
-                pass
+            for busy in locks[1:]:
+                _pool.submit(_work_through, pieces, errors, busy)
+        for busy in locks:
+            _work_through(pieces, errors, busy)
     finally:
         pieces.clear()
     if errors:
         raise errors.pop()
+
+
+def _work_through(
+    pieces: list[tuple[Task, int, int]], errors: list[Exception], busy: threading.Lock
+) -> None:
+    with busy:
+        while True:
+            try:
+                task, start, stop = pieces.pop()
+            except IndexError:
+                return
+            try:
+                task(start, stop)
+            except Exception as error:
+                errors.append(error.with_traceback(None))  # which would pin the task's arrays
+                pieces.clear()
 
 
 class Guarded:

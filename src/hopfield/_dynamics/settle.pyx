@@ -79,6 +79,13 @@ cdef class Batch:
     cdef bint abandoned
 
     def settle(self, Py_ssize_t start, Py_ssize_t stop):
+        try:
+            self.settle_cues(start, stop)
+        except BaseException:
+            self.abandoned = True  # or the other threads would carry on to the end
+            raise
+
+    cdef settle_cues(self, Py_ssize_t start, Py_ssize_t stop):
         cdef Walker walker = Walker(self.form.size, self.update, "glauber", self.seed)
         walker.attach(self.form, self.scale, False)
         walker.set_offsets(<double*>data(self.bias), NULL)

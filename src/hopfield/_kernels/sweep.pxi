@@ -100,7 +100,7 @@ cdef void visit(Visits* visits, Tracker* kept) noexcept nogil:
         visit_with(visits, kept.sums)
     elif kept.kind == COORDINATES:
         visit_with(visits, kept.coordinates)
-    elif kept.overlaps.size <= INT16_MAX and kept.overlaps.count <= 60000:  # sums fit int32
+    elif stays_narrow(kept.overlaps, visits.count):
         narrow = narrowed(kept.overlaps)
         visit_with(visits, narrow)
         if visits.flips:

@@ -23,6 +23,15 @@ cdef inline shorts signed_by(const uint64_t* bits, size_t vector, int value) noe
         same_shorts(-value), lane_bits(bits, vector, SHORT_LANES), same_shorts(2 * value))
 
 
+cdef inline bint stays_narrow(KeptOverlaps kept, Py_ssize_t flips) noexcept nogil:
+    """Whether each overlap fits int16 through so many flips, and their sums int32."""
+    cdef int largest = 0
+    cdef Py_ssize_t p
+    for p in range(kept.count if kept.size > INT16_MAX else 0):
+        largest = max(largest, abs(<int>kept.overlaps[p]))
+    return largest + 2 * flips <= INT16_MAX and kept.count <= 60000
+
+
 cdef inline NarrowOverlaps narrowed(KeptOverlaps kept) noexcept nogil:
     cdef Py_ssize_t p, vectors = ceil_div(kept.count, SHORT_LANES)
     for p in range(vectors * SHORT_LANES):
