@@ -104,15 +104,17 @@ def driven_sweep(W, s, h, field, order, temperature, generator):
 def perceptron(X):
     size = X.shape[1]
     W, wrong, errors = np.zeros((size, size), np.float32), np.zeros(size, np.float32), True
+    passes = 0
     while errors:
-        errors = False
+        margin = 4 * size if passes < 30 else 0
+        errors, passes = False, passes + 1
         for p in range(len(X)):
             x, unstable = X[p], False
             for i in range(size):
                 row, field = W[i], np.float32(0)
                 for j in range(size):
                     field += row[j] * x[j]
-                wrong[i] = x[i] if field * x[i] <= 0 else 0
+                wrong[i] = x[i] if field * x[i] <= margin else 0
                 unstable |= wrong[i] != 0
             if unstable:
                 errors = True

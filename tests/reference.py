@@ -1,5 +1,7 @@
 """The plain definitions that every fast path is tested against."""
 
+import itertools
+
 import numpy as np
 
 
@@ -30,15 +32,17 @@ def projection(patterns):
 
 
 def perceptron(patterns, start=0):
-    W, errors = np.zeros((patterns.shape[1],) * 2) + start, True
-    while errors:
+    size = patterns.shape[1]
+    W = np.zeros((size, size)) + start
+    for margin in itertools.chain([4 * size] * 30, itertools.repeat(0)):
         errors = False
         for x in spins(patterns):
-            wrong = x * (x * (x @ W) <= 0)
+            wrong = x * (x * (x @ W) <= margin)
             errors |= wrong.any()
             W += np.outer(wrong, x) + np.outer(x, wrong)
             np.fill_diagonal(W, 0)
-    return W
+        if not errors:
+            return W
 
 
 WEIGHTS = {"hebb": hebb, "storkey": storkey, "projection": projection, "perceptron": perceptron}

@@ -104,6 +104,17 @@ def test_a_reader_never_sees_half_a_change(change, switch_interval, threads, rng
     assert min(together(read, read, write)[:2]) > 0
 
 
+def test_a_copy_never_sees_half_a_clear(switch_interval, rng):
+    switch_interval(1e-5)
+    W = np.ones((1000, 1000))
+    for _ in range(20):
+        net = HopfieldNetwork.from_weights(W)
+        tasks = lambda net=net: copy.copy(net), lambda net=net: net.energy(W[0])
+        clone, energy, _ = together(*tasks, net.getMatrix().clear)
+        assert weights(clone).sum() in (0, 10**6)
+        assert energy in (0, -500_000)
+
+
 def test_threads_can_share_one_simulation(switch_interval, rng):
     switch_interval(1e-5)
     net = network("hebb", 100, 5, rng)

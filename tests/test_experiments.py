@@ -35,7 +35,7 @@ def test_pandas_takes_it():
 
 def check_executor(executor):
     assert_array_equal(small(executor=executor), small())
-    with pytest.raises(NeuralNetworkError, match="did not converge"):
+    with pytest.raises(NeuralNetworkError, match="perceptron rule"):
         retrieval(20, 5, rule="perceptron", networks=3, executor=executor)
 
 

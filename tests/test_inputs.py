@@ -85,6 +85,8 @@ REFUSED = [
     ([0, 1, 1j, 1], "complex"),
     ({0, 1}, "set"),
     (np.ma.array([0, 1, 0, 1], mask=[0, 0, 1, 0]), "masked"),
+    ([np.ma.array([0, 1, 0, 1], mask=[0, 0, 1, 0])], "masked"),
+    (HopfieldNetwork(4).recall([0, 1, 0, 1]), "its .state"),
     ([0, 1, -1, 1], "both 0 and -1"),
     ([[0, 1, 0, 1], [-1, 1, -1, 1]], "both 0 and -1"),
     ([[0, 1, 0, 1], [0, 1, 0, 7]], "holds 7"),

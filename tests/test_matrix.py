@@ -9,6 +9,7 @@ from helpers import bits, trained, weights
 from numpy.testing import assert_array_equal
 
 from hopfield import HopfieldNetwork, Matrix, MatrixError
+from hopfield._rules.hebb import Hebb
 
 
 @pytest.fixture(params=["auto", "dense"])
@@ -79,13 +80,17 @@ def test_a_sum_that_overflows_is_refused(net):
 
 def test_no_write_is_silently_lost(net):
     matrix = net.getMatrix()
-    for target in (matrix, matrix[0], matrix.T, np.asarray(matrix)):
+    for target in (matrix, matrix[0], matrix[[0]], matrix.getRow(0), matrix.T, np.asarray(matrix)):
         with pytest.raises(ValueError, match="read-only"):
             target[0] = 1
+    with pytest.raises(ValueError, match="read-only"):
+        np.add.at(matrix, (0, 1), 1)
+    with pytest.raises(ValueError, match="read-only"):
+        matrix += 1
     with pytest.raises(ValueError, match="WRITEABLE"):
         matrix.setflags(write=True)
     for view in (matrix.T, matrix[:2]):
-        with pytest.raises(MatrixError, match="no tie"):
+        with pytest.raises(MatrixError, match="read-only"):
             view.set(0, 0, 1)
 
 
@@ -132,3 +137,19 @@ def test_a_network_is_freed_without_the_cycle_collector():
     freed = alive() is None
     gc.enable()
     assert freed
+
+
+def test_an_interrupted_edit_is_finished(net, monkeypatch):
+    edited, interrupts = Hebb.edited, [KeyboardInterrupt]
+
+    def interrupted(*arguments):
+        memory = edited(*arguments)
+        if interrupts:
+            raise interrupts.pop()
+        return memory
+
+    monkeypatch.setattr(Hebb, "edited", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        net.getMatrix().add(0, 1, 10)
+    assert pickle.loads(pickle.dumps(net)).getMatrix().get(0, 1) == 9
+    assert net.fields(bits("1111"))[1] == 9 / 4

@@ -50,5 +50,7 @@ def test_curves_have_errors_over_networks(ax, table):
 
 
 def test_phase_map(ax, table):
+    with pytest.raises(HopfieldException, match="curves"):
+        plot.phase_map(table[table["temperature"] == 0])
     drawn = plot.phase_map(table, above=0.9, ax=ax).collections[0].get_array()
     assert_allclose(drawn, (table["overlap"] > 0.9).reshape(3, 2, -1).mean(2)[[1, 2, 0]].T)

@@ -1,3 +1,4 @@
+import copy
 import itertools
 import runpy
 
@@ -124,7 +125,9 @@ def test_perceptron_goes_on_from_its_weights(rng):
 def test_perceptron_gives_up_and_changes_nothing(impossible, rng):
     net = trained(random_patterns(10, 100, rng=rng), rule="perceptron")
     before, near = weights(net), net.patterns[0] ^ (np.arange(100) == 5)
-    with pytest.raises(NeuralNetworkError, match="did not converge"):
+    with pytest.raises(
+        NeuralNetworkError, match="not converge" if "many" in impossible else "10 and 0"
+    ):
         net.train(random_patterns(300, 100, rng=rng) if impossible == "too many" else near)
     assert_array_equal(net.getMatrix(), before)
     assert net.n_patterns == 10
@@ -138,10 +141,55 @@ def test_a_much_used_projection_answers_as_a_fresh_one(noise, isa, threads, rng)
     net, W = trained(patterns, rule="projection"), reference.projection(patterns)
     dense = trained(patterns, rule="projection", storage="dense")
     cues = np.vstack([random_patterns(100, 3000, rng=rng), corrupt(patterns, 0.3, rng=rng)])
+    before = net.nbytes
     assert_array_equal(net.present(cues), reference.present(W, cues))
+    assert net.nbytes > before  # the inverse Gram matrix
     for update in ("sequential", "sync"):
         a, b = (n.recall(cues[98:103], update=update).state for n in (net, dense))
         assert_array_equal(a, b)
     for margin in (1e-9, -1e-9):  # far inside the estimates' error
         net.bias = margin - reference.spins(cues[0]) @ W
         assert (net.present(cues[0]) == (margin > 0)).all()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_ill_conditioned_patterns_project_alike_in_a_batch(seed):
+    patterns = np.zeros((150, 170), bool)
+    patterns[:, :150] = np.tril(random_patterns(150, 150, rng=seed), -1) | np.eye(150, dtype=bool)
+    net = HopfieldNetwork(170, rule="projection")
+    for pattern in patterns:
+        net.train(pattern)
+    batch = trained(patterns, rule="projection")
+    assert batch.stable().all()
+    assert_allclose(weights(batch), weights(net), atol=1e-7)
+
+
+def test_storkey_ties_survive_cancellation(rng):
+    twins = np.repeat(random_patterns(1, 200, rng=rng), 2, 0)
+    twins[1, 0] ^= True
+    assert_array_equal(trained(twins, rule="storkey").fields(twins)[:, 0], [0, 0])
+
+
+def test_perceptron_repairs_damage(rng):
+    patterns = random_patterns(60, 200, rng=rng)
+    restored = trained(patterns, rule="perceptron").recall(corrupt(patterns, 0.1, rng=rng)).state
+    assert (restored == patterns).all(1).mean() > 0.9
+
+
+def test_perceptron_forgets_even_if_retraining_fails(monkeypatch, rng):
+    net = trained(random_patterns(20, 40, rng=rng), rule="perceptron")
+    monkeypatch.setattr("hopfield._rules.perceptron.converges", lambda *_: False)
+    net.forget(net.patterns[:2])
+    assert net.stable().tolist() == [True] * 18
+
+
+def test_fractional_weights_are_rounded_once_and_forget_exactly(rng):
+    W, patterns = rng.normal(size=(50, 50)) * 1e-6, random_patterns(6, 50, rng=rng)
+    net = HopfieldNetwork.from_weights(W)
+    for pattern in patterns:
+        net.train(pattern)
+        net.present(pattern)
+    assert_array_equal(net.getMatrix(), W + reference.hebb(patterns))
+    net = copy.copy(net)
+    net.forget(patterns)
+    assert_array_equal(net.getMatrix(), W)

@@ -45,8 +45,8 @@ def test_a_million_neurons():
 
 
 @linux
-@pytest.mark.parametrize("batches", [1, 10])
-def test_a_hundred_large_pictures_under_projection(batches):
+@pytest.mark.parametrize(("batches", "limit"), [(1, 120), (10, 150)])  # old and new basis
+def test_a_hundred_large_pictures_under_projection(batches, limit):
     code = f"""
         background = random_patterns(1, 256**2, rng=0)
         pictures = corrupt(background.repeat(100, 0), 0.2, rng=1)
@@ -58,7 +58,7 @@ def test_a_hundred_large_pictures_under_projection(batches):
         assert (net.recall(corrupt(pictures, 0.3, rng=2)).state == pictures).all()
         print(grown)
     """
-    assert measured(code) < 120
+    assert measured(code) < limit
 
 
 @pytest.mark.parametrize("rule", ["hebb", "storkey", "projection", "perceptron"])

@@ -1,3 +1,4 @@
+# cython: boundscheck=False
 from libc.stdint cimport int8_t
 
 from hopfield cimport capi

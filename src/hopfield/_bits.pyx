@@ -2,11 +2,12 @@
 
 cimport cython
 cimport numpy as cnp
-from libc.stdint cimport int8_t, int32_t, uint64_t
-from libc.stdlib cimport free, malloc
+from cpython.exc cimport PyErr_CheckSignals
+from libc.stdint cimport int8_t, uint64_t
+from libc.stdlib cimport free
 from libc.string cimport memcmp, memcpy
 
-from hopfield._forms.form cimport BRIEF, check, data
+from hopfield._calls cimport BRIEF, check, data
 from hopfield._inputs cimport row_count, shaped, to_states
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport LINE_WORDS, BitRows, ceil_div, line_aligned
@@ -161,20 +162,34 @@ cdef class Patterns:
         copy_into(joined, count, other)
         return joined
 
-    def without(self, Py_ssize_t index):
-        cdef Py_ssize_t count = self.rows.count
-        cdef Patterns rest = allocate(self.rows.size, count - 1, count)
-        copy_into(rest, 0, self.view(0, index))
-        copy_into(rest, index, self.view(index + 1, count - index - 1))
+    def select(self, indices):
+        cdef Patterns chosen = allocate(self.rows.size, len(indices), len(indices))
+        cdef Py_ssize_t row, index
+        for row, index in enumerate(indices):
+            copy_into(chosen, row, self.view(index, 1))
+        return chosen
+
+    def without(self, indices):
+        """All but the rows at these ascending indices."""
+        cdef Py_ssize_t count = self.rows.count, start = 0, done = 0, stop
+        cdef Patterns rest = allocate(self.rows.size, count - len(indices), count)
+        for stop in (*indices, count):
+            copy_into(rest, done, self.view(start, stop - start))
+            start, done = stop + 1, done + stop - start
         return rest
 
-    def last_index(self, Patterns one):
-        """Where the one pattern last occurs, or -1."""
-        cdef Py_ssize_t p, stride = self.rows.stride
-        for p in range(self.rows.count - 1, -1, -1):
-            if memcmp(self.rows.bits + p * stride, one.rows.bits, 8 * stride) == 0:
-                return p
-        return -1
+    def find_latest(self, Patterns wanted):
+        """The ascending indices of a latest occurrence for each wanted row that has one left."""
+        cdef Py_ssize_t row, p, stride = self.rows.stride
+        found = set()
+        for row in range(wanted.rows.count):
+            for p in range(self.rows.count - 1, -1, -1):
+                if (memcmp(self.rows.bits + p * stride, wanted.rows.bits + row * stride,
+                           8 * stride) == 0 and p not in found):
+                    found.add(p)
+                    break
+            PyErr_CheckSignals()
+        return sorted(found)
 
     def overlaps(self, cnp.ndarray states, double divisor=1):
         """Each state's dot product with each pattern, over `divisor`."""
@@ -209,28 +224,34 @@ cdef class Patterns:
     cdef int overlaps_into(self, const int8_t* states, Py_ssize_t count, Py_ssize_t start,
                            Py_ssize_t stop, double divisor, double* out) noexcept nogil:
         """Fill columns start to stop of `out`, a row for each of `count` states."""
-        cdef BitRows part = self.part(start, stop), cues = part
-        cdef Py_ssize_t at_once = min(count, cues_per_pass(&part)), top = 0, b, p
-        cdef void* memory = malloc(64 + at_once * (8 * part.stride + 4 * part.count))
-        if memory == NULL:
+        cdef BitRows part = self.part(start, stop)
+        cdef Probe probe = new_probe(&part, count)
+        cdef Py_ssize_t top = 0, b, p
+        if probe.memory == NULL:
             return -1
-        cues.bits = <uint64_t*>line_aligned(memory)
-        cdef int32_t* dots = <int32_t*>(cues.bits + at_once * part.stride)
         while top < count:
-            cues.count = min(at_once, count - top)
-            kernels.pack(states + top * part.size, &cues)
-            kernels.overlaps(&part, &cues, dots)
-            for b in range(cues.count):
+            measure(&probe, states + top * part.size, count - top)
+            for b in range(probe.cues.count):
                 for p in range(part.count):
                     out[(top + b) * self.rows.count + start + p] = (
-                        dots[b * part.count + p] / divisor)
-            top += at_once
-        free(memory)
+                        probe.overlaps[b * part.count + p] / divisor)
+            top += probe.capacity
+        free(probe.memory)
         return 0
 
-    cpdef cnp.ndarray by_neuron(self, bint side_by_side):
+    cdef cnp.ndarray by_neuron(self, bint side_by_side):
         """The bits as the `transpose` kernel lays them out, from the first aligned address on."""
-        return transposed(self, side_by_side)
+        cdef Py_ssize_t size = self.rows.size
+        cdef cnp.npy_intp length = 64 * ceil_div(size, 64) * ceil_div(self.rows.count, 64) + 8
+        cdef cnp.ndarray out = cnp.PyArray_EMPTY(1, &length, cnp.NPY_UINT64, 0)
+
+        def task(Py_ssize_t first, Py_ssize_t last):
+            cdef uint64_t* words = <uint64_t*>line_aligned(data(out))
+            with nogil:
+                kernels.transpose(&self.rows, first, last, words, side_by_side)
+
+        split(task, ceil_div(size, 64 * LINE_WORDS), 2.0 * length)
+        return out
 
     cdef Patterns view(self, Py_ssize_t start, Py_ssize_t count):
         cdef Patterns patterns = Patterns.__new__(Patterns)
@@ -240,17 +261,3 @@ cdef class Patterns:
     cdef BitRows part(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
         return BitRows(self.rows.bits + start * self.rows.stride, stop - start, self.rows.size,
                        self.rows.stride)
-
-
-cdef cnp.ndarray transposed(Patterns patterns, bint side_by_side):
-    cdef Py_ssize_t size = patterns.rows.size
-    cdef cnp.ndarray out = np.empty(
-        64 * ceil_div(size, 64) * ceil_div(patterns.rows.count, 64) + LINE_WORDS, np.uint64)
-
-    def task(Py_ssize_t first, Py_ssize_t last):
-        cdef uint64_t* words = <uint64_t*>line_aligned(data(out))
-        with nogil:
-            kernels.transpose(&patterns.rows, first, last, words, side_by_side)
-
-    split(task, ceil_div(size, 64 * LINE_WORDS), 2.0 * out.size)
-    return out

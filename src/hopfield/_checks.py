@@ -4,9 +4,9 @@ import importlib
 import math
 import numbers
 import operator
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from types import ModuleType
-from typing import Any, SupportsIndex
+from typing import Any, SupportsIndex, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,12 +44,15 @@ def real_array(
     name: str, value: object, error: type[HopfieldException] = HopfieldException
 ) -> NDArray[Any]:
     """``value`` as an array of some real dtype, not copied if it is one already."""
-    if type(value) is not np.ndarray and hasattr(value, "_mask") and np.ma.is_masked(value):
+    nested = isinstance(value, list | tuple) and value and hasattr(value[0], "__len__")
+    rows = cast(Sequence[object], value) if nested else [value]
+    if any(hasattr(row, "_mask") and np.ma.is_masked(row) for row in rows):
         raise error(f"{name} has masked entries: fill them first")
     try:
         array = np.asarray(value)
     except ValueError:
-        raise error(f"{name} is ragged: its rows must have one length") from None
+        mend = "pass its .state" if hasattr(value, "state") else "its rows must have one length"
+        raise error(f"{name} is a ragged {type(value).__name__}: {mend}") from None
     if array.dtype.kind in "biuf":
         return array
     if array.dtype.kind in "US":

@@ -25,6 +25,8 @@ StrPath = str | os.PathLike[str]
 
 def write(path: StrPath, arrays: Arrays) -> None:
     """Write beside the target and then rename, so that an earlier file stays whole."""
+    if not os.path.basename(path):
+        raise IsADirectoryError(f"Can't save to {os.fspath(path)!r}: name a file, not a folder")
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".hopfield-{os.urandom(8).hex()}.tmp")
     try:
@@ -138,8 +140,10 @@ class Reader:
     def take_rule_arrays(self, rule: str, size: int, count: int) -> None:
         if rule == "hebb" and self.has("weights"):
             self.take("weights", "<f8", size, size)
+            summed = self.take("summed", "<i8").item()
+            require(0 <= summed <= count, "'summed' disagrees with 'patterns'")
             entries = self.take("overwritten", "<i8", None, 3)
-            in_range = (entries >= 0) & (entries < (size, size, count + 1))
+            in_range = (entries >= 0) & (entries < (size, size, summed + 1))
             require(in_range.all(), "'overwritten' disagrees with the other arrays")
         if rule in ("storkey", "perceptron") and count:
             self.take("weights", "<f8", size, size)

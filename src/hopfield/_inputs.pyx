@@ -165,7 +165,7 @@ cdef cnp.ndarray to_bools(cnp.ndarray values, object error, int* seen):
     seen[0] |= classify_any(values, states)
     if seen[0] & SAW_OTHER:
         wrong = values.flat[np.argmax((values != 0) & (values != 1) & (values != -1))]
-        mend = "replace missing values" if wrong != wrong else "threshold it first, as in x > 127"
+        mend = "replace missing values" if wrong != wrong else "threshold it, as in x > x.mean()"
         raise error(f"A pattern holds booleans, 0/1 or -1/+1, but this holds {wrong!s}: {mend}")
     if seen[0] & SAW_ZERO and seen[0] & SAW_MINUS:
         raise error("The input holds both 0 and -1, so 'off' is ambiguous: use 0/1 or -1/+1")

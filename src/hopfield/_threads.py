@@ -47,7 +47,7 @@ def set_num_threads(n: int) -> None:
     NumPy's BLAS, which multiplies large floating-point batches, keeps its own thread count.
     """
     global _count, _pool
-    _count = integer("n", n, 1)
+    _count = integer("The thread count", n, 1)
     _pool = _new_pool()  # the old pool's threads end once it is collected
 
 

@@ -7,8 +7,8 @@ from libc.math cimport isfinite
 from libc.stdint cimport int8_t
 from libc.string cimport memcmp, memcpy
 
+from hopfield._calls cimport data
 from hopfield._dynamics.walker cimport Walker
-from hopfield._forms.form cimport data
 from hopfield._kernels.table cimport Step
 
 from hopfield._checks import option

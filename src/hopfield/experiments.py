@@ -73,14 +73,16 @@ def retrieval(
     Returns
     -------
     structured array
-        A row a cue, ordered by ``load``, ``noise``, ``temperature`` and ``network``, with the
-        final ``overlap`` with the cue's own pattern and the ``sweeps`` run.
+        A row a cue, by ``load``, ``noise`` and ``temperature`` as given and then ``network``, with
+        the final ``overlap`` with the cue's own pattern and the ``sweeps`` run.
     """
     size = HopfieldNetwork(size, rule=rule).size
-    loads = _axis("loads", loads, np.finfo(float).max)
+    loads = _axis("loads", loads, np.inf)
     noise, temperature = _axis("noise", noise, 1), _axis("temperature", temperature, np.inf)
     networks, cues = integer("networks", networks, 1), integer("cues", cues, 1)
     max_sweeps = integer("max_sweeps", max_sweeps, 1)
+    if np.isinf(loads).any():
+        raise HopfieldException("loads must be finite")
     if round(loads.min() * size) < 1:
         raise HopfieldException(f"A load of {loads.min()} is no pattern at all on {size} neurons")
     bar = optional_module("tqdm.auto", "progress").tqdm if progress else None

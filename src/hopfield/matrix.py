@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -44,11 +44,11 @@ class Matrix(np.ndarray[Any, np.dtype[np.float64]]):
 
     def getRow(self, row: int) -> Matrix:
         """Return a copy of one row, of shape ``(1, N)`` as in the book."""
-        return np.asarray(self)[[self._index("row", row, 0)]].view(Matrix)
+        return cast(Matrix, self[[self._index("row", row, 0)]])
 
     def getCol(self, col: int) -> Matrix:
         """Return a copy of one column, of shape ``(N, 1)`` as in the book."""
-        return np.asarray(self)[:, [self._index("column", col, 1)]].view(Matrix)
+        return cast(Matrix, self[:, [self._index("column", col, 1)]])
 
     def get(self, row: int, col: int) -> float:
         """Return one weight."""
@@ -82,19 +82,20 @@ class Matrix(np.ndarray[Any, np.dtype[np.float64]]):
         entry = self._index("row", row, 0), self._index("column", col, 1)
         value = real_number("A weight", value, MatrixError)
 
-        def result(old: float) -> float:
-            return value if overwrite else real_number("The sum", old + value, MatrixError)
+        def result() -> float:
+            if overwrite:
+                return value
+            return real_number("The sum", self.item(entry) + value, MatrixError)
 
         if self._network is None:
-            self._own_values()[entry] = result(self.item(entry))
+            self._own_values()[entry] = result()
         else:
             self._network._edit_matrix(self._weights, entry, result, overwrite)
 
     def _own_values(self) -> Floats:
         if not self.flags.writeable:
             raise MatrixError(
-                "This is a read-only slice or view with no tie to the network: "
-                "write through getMatrix() itself, or into a copy()"
+                "A slice or view is read-only: write through getMatrix() itself, or into a copy()"
             )
         return np.asarray(self)
 
@@ -103,13 +104,26 @@ class Matrix(np.ndarray[Any, np.dtype[np.float64]]):
         if not isinstance(part, np.ndarray):
             return part
         # A view would follow later edits. A writable copy would swallow matrix[i][j] = x.
-        if self._network is not None and np.may_share_memory(part, self):
-            part = part.copy()
+        if self._network is not None:
+            part = part.copy() if np.may_share_memory(part, self) else part
             part.flags.writeable = False
         return part.view(Matrix) if part.ndim == 2 else part
 
-    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
-        """Keep sums, comparisons and vectors from posing as matrices."""
-        if array.ndim == 2 and array.dtype == np.float64:
-            return array if isinstance(array, Matrix) else array.view(Matrix)
-        return np.asarray(array)[()] if array.ndim == 0 else np.asarray(array)
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+        """Keep sums and comparisons from posing as matrices, and ``ufunc.at`` from writing."""
+        if method == "at" and isinstance(inputs[0], Matrix):  # NumPy skips its own check
+            inputs[0]._own_values()
+        if "where" in options:
+            options["where"] = _plain(options["where"])
+        given = options.get("out", ())
+        if given:
+            options["out"] = tuple(map(_plain, given))
+        result = getattr(ufunc, method)(*map(_plain, inputs), **options)
+        if len(given) == 1:
+            return given[0]
+        is_matrix = type(result) is np.ndarray and result.ndim == 2 and result.dtype == np.float64
+        return result.view(Matrix) if is_matrix else result
+
+
+def _plain(value: object) -> object:
+    return np.asarray(value) if isinstance(value, Matrix) else value

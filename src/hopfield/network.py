@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from hopfield import _file
 from hopfield._arrays import copy_matrix
@@ -75,11 +75,15 @@ class HopfieldNetwork(Guarded):
     def _read(self, compute: Callable[[Memory], T]) -> T:
         """Compute without the lock; only if a Matrix wrote meanwhile, again with it."""
         edits = self._edits
-        result = compute(self._memory)
-        if edits & 1 or edits != self._edits:
-            with self._lock:
-                return compute(self._memory)
-        return result
+        try:
+            result = compute(self._memory)
+            if edits == self._edits and not edits & 1:
+                return result
+        except HopfieldException:
+            if edits == self._edits and not edits & 1:
+                raise
+        with self._lock:
+            return compute(self._memory)
 
     @classmethod
     def from_weights(
@@ -133,39 +137,41 @@ class HopfieldNetwork(Guarded):
                 self._matrix = weakref.ref(matrix)
             return matrix
 
-    @contextmanager
-    def _editing(self, weights: Floats) -> Iterator[None]:
-        with self._lock:
-            if weights is not self._weights:
-                raise MatrixError(
-                    "This matrix is outdated, as the network has changed: call getMatrix() again"
-                )
-            try:
-                self._edits |= 1
-                yield
-            finally:
-                self._edits += 1
+    def _write_in_place(self, weights: Floats, write: Callable[[], Memory]) -> None:
+        """Under the lock, make a write that is safe to repeat, and take up the memory it gives."""
+        if weights is not self._weights:
+            raise MatrixError(
+                "This matrix is outdated, as the network has changed: call getMatrix() again"
+            )
+        try:
+            self._edits |= 1
+            self._memory = write()
+        except BaseException:  # after Ctrl-C the matrix may have changed already, so finish
+            self._memory = write()
+            raise
+        finally:
+            self._edits += 1
 
     def _edit_matrix(
-        self,
-        weights: Floats,
-        entry: tuple[int, int],
-        result: Callable[[float], float],
-        overwrite: bool,
+        self, weights: Floats, entry: tuple[int, int], value: Callable[[], float], overwrite: bool
     ) -> None:
-        with self._editing(weights):
-            if not isinstance(self._memory, Hebb):
+        with self._lock:
+            memory = self._memory
+            if not isinstance(memory, Hebb):
                 raise MatrixError(
                     f"The {self.rule} rule's weights can't be edited: "
                     "use HopfieldNetwork.from_weights(net.getMatrix())"
                 )
-            value = result(weights.item(entry))
-            self._memory = self._memory.edited(weights, *entry, value, overwrite)
+            edit = partial(memory.edited, weights, *entry, value(), overwrite)
+            self._write_in_place(weights, edit)
 
     def _clear_matrix(self, weights: Floats) -> None:
-        with self._editing(weights):
-            self._memory = self._memory.cleared()
+        def clear() -> Memory:
             weights.fill(0)
+            return self._memory.cleared()
+
+        with self._lock:
+            self._write_in_place(weights, clear)
 
     # Attributes
 
@@ -302,14 +308,13 @@ class HopfieldNetwork(Guarded):
         """
         unwanted = Patterns.read(pattern, self._size, NeuralNetworkError, "forget")
         with self._lock:
-            memory = self._memory
-            for row in range(len(unwanted)):
-                index = memory.patterns.last_index(unwanted[row : row + 1])
-                if index < 0:
-                    raise NeuralNetworkError("Can't forget a pattern that was never trained")
-                memory = memory.without(index)
-            if len(unwanted):
-                self._learn(memory)
+            indices = self._memory.patterns.find_latest(unwanted)
+            if len(indices) < len(unwanted):
+                raise NeuralNetworkError(
+                    "Can't forget a pattern that was never trained, or more often than it was"
+                )
+            if indices:
+                self._learn(self._memory.without(indices))
 
     def clear(self) -> None:
         """Zero the weights and drop the patterns. The bias and the scale stay."""
@@ -320,7 +325,8 @@ class HopfieldNetwork(Guarded):
 
     def save(self, path: _file.StrPath) -> None:
         """Write the network to exactly this path. If that fails, an earlier file stays whole."""
-        self._read(lambda memory: _file.write(path, self._arrays(memory)))
+        with self._lock:
+            _file.write(path, self._arrays())
 
     @classmethod
     def load(cls: type[Network], path: _file.StrPath) -> Network:
@@ -329,8 +335,8 @@ class HopfieldNetwork(Guarded):
         network._restore(_file.read(path))
         return network
 
-    def _arrays(self, memory: Memory) -> Arrays:
-        bias = self._bias
+    def _arrays(self) -> dict[str, NDArray[Any]]:
+        memory, bias = self._memory, self._bias
         return {
             "hopfield_version": np.array(_file.VERSION, np.int64),
             "size": np.array(self._size, np.int64),
@@ -351,11 +357,13 @@ class HopfieldNetwork(Guarded):
     def __getstate__(self) -> tuple[Arrays, dict[str, Any]]:
         own = vars(HopfieldNetwork(1))
         with self._lock:
-            arrays = self._arrays(self._memory)
+            arrays = self._arrays()
+            if "weights" in arrays:  # the one array that can change in place
+                arrays["weights"] = copy_matrix(arrays["weights"])
         return arrays, {name: value for name, value in vars(self).items() if name not in own}
 
     def __setstate__(self, state: tuple[Arrays, dict[str, Any]]) -> None:
         arrays, attributes = state
-        # copy.copy passes the original's own arrays, and a pickle may pass read-only ones.
-        self._restore({k: a.copy() if a.dtype.kind == "f" else a for k, a in arrays.items()})
+        # A pickle may pass read-only or shared buffers.
+        self._restore({name: np.require(a, None, ["C", "O", "W"]) for name, a in arrays.items()})
         vars(self).update(attributes)

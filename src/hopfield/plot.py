@@ -30,7 +30,7 @@ def patterns(
     """Draw patterns side by side, True in black. ``shape`` is one picture's; square by default."""
     rows = np.atleast_2d(to_bool(patterns))
     count, size = rows.shape
-    height, width = shape or (math.isqrt(size),) * 2
+    height, width = (math.isqrt(size),) * 2 if shape is None else shape
     if height * width != size or not count:
         raise HopfieldException(
             f"Can't draw {count} patterns of size {size} as {height} x {width} pictures: "
@@ -50,8 +50,8 @@ def patterns(
 def trace(trace: Trace, what: str | None = None, *, ax: Axes | None = None) -> Axes:
     """Draw ``"overlaps"``, ``"energy"`` or ``"state"`` against time; by default the first held."""
     held = [name for name in ("overlaps", "energy", "state") if getattr(trace, name) is not None]
-    if not held:
-        raise HopfieldException("The trace is empty: pass record= to Simulation.run")
+    if not held or len(trace.sweeps) < 2:
+        raise HopfieldException("The trace needs two rows or more: see Simulation.run's record=")
     what = held[0] if what is None else option("recorded quantity", what, held)
     ax = _axes(ax)
     if what == "state":
@@ -89,7 +89,7 @@ def curves(
             error = np.std(means, ddof=1) / math.sqrt(len(means)) if len(means) > 1 else 0
             points.append((position, np.mean(means), error))
         name = ", ".join(f"{name} {value:g}" for name, value in zip(others, values, strict=True))
-        defaults = {"marker": "o", "markersize": 3, "capsize": 2, "label": name or None}
+        defaults = {"fmt": ".-", "capsize": 2, "label": name or None}
         ax.errorbar(*np.transpose(points), **{**defaults, **style})
     ax.set(xlabel=AXES[x], ylabel=label)
     if others:
@@ -103,6 +103,8 @@ def phase_map(table: Any, *, above: float | None = None, ax: Axes | None = None)
     if np.ptp(columns["noise"]):
         raise HopfieldException("The table has several noises: select the rows of one")
     loads, temperatures = np.unique(columns["load"]), np.unique(columns["temperature"])
+    if min(len(loads), len(temperatures)) < 2:
+        raise HopfieldException("A map needs several loads and several temperatures: use curves()")
     grid = np.full((len(temperatures), len(loads)), np.nan)
     for (load, heat), rows in _groups(columns, ["load", "temperature"], np.arange(len(scores))):
         grid[temperatures == heat, loads == load] = scores[rows].mean()

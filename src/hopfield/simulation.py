@@ -113,7 +113,7 @@ class Simulation:
                 f"temperature must be one value or {sweeps}, one a sweep, "
                 f"not of shape {temperatures.shape}"
             )
-        names = [record] if isinstance(record, str) else list(record or ())
+        names = [record] if isinstance(record, str) else () if record is None else record
         names = [option("record", name, RECORDS) for name in names]
 
         net, memory = self._net, self._net._memory
@@ -130,6 +130,16 @@ class Simulation:
     def net(self) -> HopfieldNetwork:
         """The network."""
         return self._net
+
+    @property
+    def update(self) -> str:
+        """The update order, fixed at construction."""
+        return self._method[0]
+
+    @property
+    def dynamics(self) -> str:
+        """The acceptance rule, fixed at construction."""
+        return self._method[1]
 
     @property
     def state(self) -> Bools:

@@ -6,8 +6,9 @@ from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int8_t, int64_t
 
 from hopfield._bits cimport Patterns
+from hopfield._calls cimport BRIEF, check, data
 from hopfield._dynamics.walker cimport FINISHED, SLICE, Walker
-from hopfield._forms.form cimport BRIEF, Form, check, data, signed_sum
+from hopfield._forms.form cimport Form, signed_sum
 
 import threading
 

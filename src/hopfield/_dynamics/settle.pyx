@@ -6,8 +6,9 @@ from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int8_t, int32_t, int64_t
 from libc.string cimport memcmp, memcpy
 
+from hopfield._calls cimport check, data
 from hopfield._dynamics.walker cimport FINISHED, RANDOM, SLICE, Walker
-from hopfield._forms.form cimport Form, check, data
+from hopfield._forms.form cimport Form
 from hopfield._inputs cimport row_count
 
 from hopfield._threads import split

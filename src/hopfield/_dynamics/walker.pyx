@@ -5,7 +5,8 @@ from cpython.pycapsule cimport PyCapsule_GetPointer
 from libc.stdint cimport int8_t, int32_t, uint8_t, uint64_t
 from numpy.random cimport bitgen_t
 
-from hopfield._forms.form cimport TIE, Cursor, Form, data, level
+from hopfield._calls cimport data
+from hopfield._forms.form cimport TIE, Cursor, Form, level
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport ceil_div
 from hopfield._kernels.visits cimport Acceptance, Visits, flip_threshold
@@ -166,7 +167,7 @@ cdef class Walker:
     cdef int sweep(self, double temperature, bint may_pause) noexcept nogil:
         """Finish the current sweep, or pause within it once a SLICE has been spent."""
         cdef Py_ssize_t size = self.size, k
-        temperature = min(temperature / self.scale, 1e300)
+        temperature = min(temperature / self.scale, 1e305)  # so that every threshold is finite
         if self.position == 0:
             if self.stale:
                 self.cursor.restart()

@@ -10,9 +10,10 @@ cimport numpy as cnp
 from libc.math cimport INFINITY, isfinite
 from libc.stdint cimport int8_t, int32_t
 from libc.stdlib cimport free, malloc
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
-from hopfield._forms.form cimport TIE, Cursor, Form, data, signed_sum, signs_of, step_for
+from hopfield._calls cimport data
+from hopfield._forms.form cimport TIE, Cursor, Form, signed_sum, signs_of, step_for
 from hopfield._forms.passes cimport MASS, NOISE, PEAK, TOTALS, rows_in, survey_columns
 from hopfield._inputs cimport row_count
 from hopfield._kernels.dispatch cimport kernels
@@ -126,7 +127,7 @@ cdef class Dense(Form):
         self.doubles = RealRows(data(self.weights), 8, size, size, size, self.statistic(TOTALS))
         self.narrow = self.doubles if copy is None else rows_in(copy, size, self.width)
         self.narrow.totals = self.doubles.totals
-        self.cue_cost = 50 + size * (1 + 0.006 * self.width * size)
+        self.cue_cost = 50 + size * (1 + (5 if self.overflows else 0.006 * self.width) * size)
         self.copy, self.prepared = copy, True
 
     cdef inline double* statistic(self, int row) noexcept:
@@ -148,7 +149,7 @@ cdef class Dense(Form):
             else:
                 noise[j] = max(self.least_noise, self.statistic(MASS)[j] * self.size * 2.0 ** -21)
                 self.noise = noise
-                self.width = max(self.width, 4 if 1e-30 < mass < 1e30 else 8)
+                self.width = max(self.width, 4 if 1e-30 < mass + self.least_noise < 1e30 else 8)
                 self.overflows |= not isfinite(4 * mass)
 
     cdef double slack(self, const RealRows* rows) noexcept nogil:
@@ -214,10 +215,9 @@ cdef class Dense(Form):
     cdef int respond_at_length(self, cnp.ndarray cues, cnp.ndarray levels,
                                cnp.ndarray out) except -1:
         cdef Py_ssize_t count = row_count(cues)
-        cdef double cost = count * self.cue_cost * (100 if self.overflows else 1)
         if count >= BLAS_BATCH and self.width > 2 and not self.overflows:
             return self.respond_by_blas(cues, levels, out, self.slack(&self.doubles))
-        if count >= 2 * CUES_AT_ONCE:
+        if count >= 2 * CUES_AT_ONCE and not self.overflows:
             return Form.respond_at_length(self, cues, levels, out)
 
         def task(Py_ssize_t first, Py_ssize_t last):
@@ -225,7 +225,7 @@ cdef class Dense(Form):
             part.first, part.last = first, last
             self.run(part)
 
-        split(task, self.size, cost, 32)
+        split(task, self.size, count * self.cue_cost, 32)
         return 0
 
     def multiply(self, states, sums):
@@ -244,6 +244,7 @@ cdef class DenseCursor(Cursor):
 
     def __init__(self, Dense form, bint precise):
         self.form, self.estimates = form, <double*>self.allocate(12 * round_up(form.size, 32))
+        memset(self.estimates, 0, 8 * round_up(form.size, 32))  # flips add to the padding too
         self.kept.kind = SUMS
         self.kept.sums = KeptSums(
             <double*>data(form.weights), form.rows_for(precise), self.estimates)

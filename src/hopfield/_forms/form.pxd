@@ -5,13 +5,13 @@ from libc.float cimport DBL_EPSILON
 from libc.math cimport fabs
 from libc.stdint cimport int8_t, int32_t
 
+from hopfield._calls cimport data
 from hopfield._kernels.table cimport Step
 from hopfield._kernels.visits cimport RealRows, Tracker
 
 
 cdef enum:
     TIE = 4  # a sum within this many times its noise counts as zero
-    BRIEF = 20000  # ns of work that is not worth releasing the GIL for
 
 
 cdef class Form:
@@ -55,19 +55,14 @@ cdef cnp.ndarray signs_of(cnp.ndarray states)
 cdef cnp.ndarray squared_lengths(cnp.ndarray rows, double less)
 
 
-cdef inline void* data(cnp.ndarray array) noexcept:
-    return NULL if array is None else cnp.PyArray_DATA(array)
-
-
-cdef inline int check(int status) except -1:
-    if status < 0:
-        raise MemoryError("Out of memory for a kernel's working space")
-    return 0
+cdef inline double allowance(double offset) noexcept nogil:
+    """How much of a bias or an external field may be rounding."""
+    return 8 * DBL_EPSILON * fabs(offset)
 
 
 cdef inline double level(double bias, double field, double scale) noexcept nogil:
     """What s @ W must exceed for a neuron to fire, the rounding of its offsets included."""
-    return (8 * DBL_EPSILON * fabs(bias) + 8 * DBL_EPSILON * fabs(field) - (bias + field)) / scale
+    return (allowance(bias) + allowance(field) - (bias + field)) / scale
 
 
 cdef inline Step step_for(cnp.ndarray cues, cnp.ndarray levels, cnp.ndarray out, Py_ssize_t start,

@@ -1,5 +1,6 @@
 from hopfield._types import Bools, Floats, States
 
+def tolerance(size: int) -> float: ...
 def levels_for(bias: Floats, scale: float) -> Floats: ...
 
 class Form:

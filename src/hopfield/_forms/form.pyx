@@ -4,6 +4,7 @@ cimport numpy as cnp
 from libc.math cimport fabs
 from libc.stdint cimport int8_t, int32_t
 
+from hopfield._calls cimport BRIEF, check, data
 from hopfield._inputs cimport read_states, row_count
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport Step, line_aligned
@@ -15,6 +16,11 @@ from hopfield._threads import split
 from hopfield.errors import MatrixError
 
 cnp.import_array()
+
+
+def tolerance(size):
+    """The sums that count as ties where training itself rounds, by N * 2**-52 or so."""
+    return 2.0 ** -46 * max(size, 1024)
 
 
 def levels_for(const double[::1] bias, double scale):
@@ -45,7 +51,7 @@ cdef void to_fields(double* sums, Py_ssize_t count, Py_ssize_t size, double scal
         else:
             for j in range(size):
                 offset = bias[j] if bias != NULL else 0
-                tolerance = 8 * DBL_EPSILON * fabs(offset)
+                tolerance = allowance(offset)
                 tolerance += scale * TIE * noise[j] if noise != NULL else 0
                 field = scale * sums[j] + offset
                 sums[j] = 0 if fabs(field) <= tolerance else field
@@ -83,6 +89,10 @@ cdef class Form:
 
     def energy(self, cnp.ndarray states, double scale, cnp.ndarray bias):
         """-scale/2 * s @ W @ s - bias @ s"""
+        cdef Py_ssize_t at_once = max(8, 2 ** 21 // self.size)
+        if row_count(states) > at_once:  # `quadratic` may hold eight bytes a neuron
+            return np.concatenate([self.energy(states[top:top + at_once], scale, bias)
+                                   for top in range(0, len(states), at_once)])
         cdef cnp.ndarray energies = self.quadratic(states)
         cdef double* values = <double*>data(energies)
         cdef const int8_t* rows = <int8_t*>data(states)

@@ -2,8 +2,6 @@ from hopfield._bits import Patterns
 from hopfield._forms.form import Form
 from hopfield._types import Floats
 
-def tolerance(size: int) -> float: ...
-
 class LowRank(Form):
     def __init__(self, basis: Floats, patterns: Patterns) -> None: ...
     @property

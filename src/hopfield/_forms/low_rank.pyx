@@ -12,9 +12,8 @@ from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
 from hopfield._bits cimport Patterns
-from hopfield._forms.form cimport (
-    BRIEF, TIE, Cursor, Form, data, signs_of, squared_lengths, step_for,
-)
+from hopfield._calls cimport BRIEF, data
+from hopfield._forms.form cimport TIE, Cursor, Form, signs_of, squared_lengths, step_for
 from hopfield._forms.shortcut cimport Shortcut, shortcut_cost
 from hopfield._inputs cimport row_count
 from hopfield._kernels.dispatch cimport kernels
@@ -26,14 +25,10 @@ import math
 import numpy as np
 
 from hopfield._arrays import matmul, new_matrix
+from hopfield._forms.form import tolerance
 from hopfield._threads import split
 
 cnp.import_array()
-
-
-def tolerance(size):
-    """The sums that count as ties: well above the N * 2**-52 or so that the grid adds."""
-    return 2.0 ** -46 * max(size, 1024)
 
 
 def snap_to_grid(double[:, ::1] basis):
@@ -90,7 +85,8 @@ cdef class LowRank(Form):
 
     @property
     def nbytes(self):
-        return self.basis.nbytes + 3 * self.squares.nbytes + self.totals.nbytes
+        inverse = 0 if self.shortcut is None else self.shortcut.inverse.nbytes
+        return self.basis.nbytes + 3 * self.squares.nbytes + self.totals.nbytes + inverse
 
     def matrix(self):
         weights, basis = new_matrix(self.size), self.basis
@@ -105,9 +101,10 @@ cdef class LowRank(Form):
 
     cdef int consider_shortcut(self, double cues) except -1:
         cdef double count = self.patterns.rows.count
-        if self.shortcut is None and count <= 1024:  # more would hold up Ctrl-C
+        if self.shortcut is None and count <= min(self.size // 2, 1024):  # for Ctrl-C's sake
             self.forgone += cues * (self.cue_cost - 1.5 * shortcut_cost(self.patterns))
-            if self.forgone > 1e5 + count * (self.size / 10 + count * (100 + 0.1 * count)):
+            gram_and_eigh = 1e5 + count * (self.size / 10 + count * (100 + 0.1 * count))  # ns
+            if self.forgone > gram_and_eigh:
                 shortcut = Shortcut(self.patterns, self.rows.length, tolerance(self.size))
                 if self.shortcut is None:  # another thread may be using its own by now
                     self.shortcut = shortcut
@@ -253,6 +250,7 @@ cdef class LowRankCursor(Cursor):
 
     cdef void review(self, Py_ssize_t visits, Py_ssize_t misses, Py_ssize_t flips) noexcept nogil:
         cdef double moved = 0, square = self.form.largest_square
+        # In misses: a refresh by the defining sums costs N, and one by the shortcut far less.
         cdef double price = self.form.size * (2 if self.form.shortcut is None else 0.125)
         cdef Py_ssize_t k
         if flips and self.slack - flips * self.drift < self.useless_slack:
@@ -262,7 +260,8 @@ cdef class LowRankCursor(Cursor):
             self.slack = moved / self.form.noise[0] + self.drift
         self.misses += misses
         self.flips += flips if misses else 0
-        if self.misses >= price:  # refresh if a sweep's flips would leave the estimates useful
+        if self.misses >= price:
+            # f flips move a sum by about 2 * square * sqrt(f). Is that below 1/3 for a sweep's?
             if 32 * self.flips * self.form.size * square * square < self.misses:
                 self.refresh()
             self.misses = self.flips = 0

@@ -4,11 +4,12 @@ cimport cython
 cimport numpy as cnp
 from libc.math cimport INFINITY
 from libc.stdint cimport int16_t, int32_t, int64_t, uint64_t
-from libc.stdlib cimport free, malloc
+from libc.stdlib cimport free
 from libc.string cimport memcpy
 
-from hopfield._bits cimport Patterns, cues_per_pass
-from hopfield._forms.form cimport Cursor, Form, check, data, squared_lengths, step_for
+from hopfield._bits cimport Patterns, Probe, measure, new_probe
+from hopfield._calls cimport check, data
+from hopfield._forms.form cimport Cursor, Form, squared_lengths, step_for
 from hopfield._inputs cimport row_count
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport BitRows, Step, ceil_div, line_aligned, round_up
@@ -48,27 +49,19 @@ cdef class Packed(Form):
         return squared_lengths(self.patterns.overlaps(states), self.patterns.rows.count * self.size)
 
     cdef int step(self, const Step* block) noexcept nogil:
-        cdef const BitRows* rows = &self.patterns.rows
-        cdef BitRows cues = rows[0]
+        cdef Probe probe = new_probe(&self.patterns.rows, block.count)
         cdef Step part = block[0]
-        cdef Py_ssize_t at_once = min(block.count, cues_per_pass(rows)), done = 0
-        cdef int status = 0
-        cdef void* memory = malloc(64 + at_once * (8 * rows.stride + 4 * rows.count))
-        if memory == NULL:
-            return -1
-        cues.bits = <uint64_t*>line_aligned(memory)
-        cdef int32_t* overlaps = <int32_t*>(cues.bits + at_once * rows.stride)
+        cdef Py_ssize_t done = 0
+        cdef int status = -1 if probe.memory == NULL else 0
         while done < block.count and status == 0:
-            cues.count = min(at_once, block.count - done)
-            kernels.pack(block.cues + done * rows.size, &cues)
-            kernels.overlaps(rows, &cues, overlaps)
+            measure(&probe, block.cues + done * self.size, block.count - done)
             if block.fired != NULL:
-                part.fired = block.fired + done * rows.size
+                part.fired = block.fired + done * self.size
             else:
-                part.sums = block.sums + done * rows.size
-            status = self.sum_overlaps(&cues, overlaps, &part)
-            done += at_once
-        free(memory)
+                part.sums = block.sums + done * self.size
+            status = self.sum_overlaps(&probe.cues, probe.overlaps, &part)
+            done += probe.capacity
+        free(probe.memory)
         return status
 
     cdef int sum_overlaps(self, const BitRows* cues, const int32_t* overlaps,
@@ -168,7 +161,9 @@ cdef class PackedCursor(Cursor):
             self.slack = moved + 2 * count  # the last for a neuron's own flip, in the -P s term
         self.misses += misses
         self.flips += flips if misses else 0
-        if 8 * self.misses >= size:  # about half of what a refresh costs
+        if 8 * self.misses >= size:  # these have cost about half as much as a refresh
+            # Estimates last for 0.75 N / P flips, or (N / P)**2 / 32 where flips cancel. They
+            # are worth making if, at the latest rate, that is a sweep or more.
             if (self.flips + 0.5) * count < self.misses * max(0.75, size / (32.0 * count + 1)):
                 self.refresh()
             self.misses = self.flips = 0

@@ -4,7 +4,7 @@ cimport numpy as cnp
 from libc.stdint cimport int8_t, uint64_t
 
 from hopfield._bits cimport Patterns
-from hopfield._forms.form cimport data
+from hopfield._calls cimport data
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport ceil_div, line_aligned, round_up
 from hopfield._kernels.visits cimport RealRows
@@ -20,7 +20,7 @@ cnp.import_array()
 def accumulate(cnp.ndarray old, Patterns patterns, int sign=1):
     """A new matrix: `old` (None for zeros) plus each pattern's outer product less the identity.
 
-    With a `sign` of -1, subtracts a single pattern's.
+    With a `sign` of -1, subtracts them.
     """
     cdef Py_ssize_t size = patterns.rows.size, count = patterns.rows.count
     matrix = new_matrix(size)
@@ -34,8 +34,8 @@ def accumulate(cnp.ndarray old, Patterns patterns, int sign=1):
             if count == 1:
                 kernels.add_outer(source, <int8_t*>operand, sign, size, first, last, &new[0, 0])
             else:
-                kernels.add_outers(source, <uint64_t*>line_aligned(operand), count, size, first,
-                                   last, &new[0, 0])
+                kernels.add_outers(source, <uint64_t*>line_aligned(operand), count, sign, size,
+                                   first, last, &new[0, 0])
 
     if count or old is not None:
         split(task, size, size * size * (1 + 0.1 * ceil_div(count, 64)))

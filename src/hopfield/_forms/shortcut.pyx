@@ -8,12 +8,12 @@ condition number, which is why it gives only estimates, with a bound on their er
 cimport cython
 cimport numpy as cnp
 from libc.math cimport INFINITY, fabs
-from libc.stdint cimport int8_t, int32_t, uint64_t
-from libc.stdlib cimport free, malloc
+from libc.stdint cimport int8_t, int32_t
+from libc.stdlib cimport free
 
-from hopfield._bits cimport Patterns
+from hopfield._bits cimport Patterns, Probe, measure, new_probe
 from hopfield._kernels.dispatch cimport kernels
-from hopfield._kernels.table cimport BitRows, Step, line_aligned
+from hopfield._kernels.table cimport BitRows, Step
 
 import numpy as np
 
@@ -30,6 +30,7 @@ cdef double shortcut_cost(Patterns patterns) noexcept:
 cdef class Shortcut:
 
     def __init__(self, Patterns patterns, Py_ssize_t rank, double tolerance):
+        """For at most N/2 patterns."""
         size, count = patterns.size, len(patterns)
         gram = np.vstack([patterns.overlaps(patterns[top:top + 64].to_bools())
                           for top in range(0, count, 64)])
@@ -37,8 +38,9 @@ cdef class Shortcut:
         largest, least = values[count - 1], max(values[count - rank], 1e-100)
         values, vectors = np.maximum(values[count - rank:], least), vectors[:, count - rank:]
         self.patterns, self.inverse = patterns, (vectors / values) @ vectors.T
-        # The basis spans each pattern to within tolerance * sqrt(N) / 16, which can tilt the
-        # span by that over X's least singular value. The inverse is good to its condition number.
+        # Rounding leaves each pattern within tolerance * sqrt(N) / 16 of the basis's span. That
+        # over X's least singular value is how far the two spans can tilt.
+        # The inverse is good to its condition number.
         self.error = tolerance * (1 + size * (count / least) ** 0.5 / 8)
         self.error += 2.0 ** -50 * count * size ** 0.5 * largest / least
 
@@ -48,18 +50,15 @@ cdef class Shortcut:
         cdef const BitRows* rows = &self.patterns.rows
         cdef const double* inverse = <const double*>cnp.PyArray_DATA(self.inverse)
         cdef Py_ssize_t count = rows.count, size = rows.size, p, j
-        cdef void* memory = malloc(64 + 8 * rows.stride + 20 * count)
-        if memory == NULL:
-            return INFINITY
-        cdef BitRows cue = BitRows(<uint64_t*>line_aligned(memory), 1, size, rows.stride)
-        cdef double* overlaps = <double*>(cue.bits + rows.stride)
-        cdef double* weights = overlaps + count
-        cdef int32_t* whole = <int32_t*>(weights + count)
+        cdef Probe probe = new_probe(rows, 1)
+        cdef double* overlaps = sums  # free until the weighted sum
+        cdef double* weights = sums + count
+        cdef int32_t* whole = probe.overlaps
         cdef double total = 1e-30, unit
         cdef Step step = Step(states, 1, 0, size, NULL, NULL, sums)
-
-        kernels.pack(states, &cue)
-        kernels.overlaps(rows, &cue, whole)
+        if probe.memory == NULL:
+            return INFINITY
+        measure(&probe, states, 1)
         for p in range(count):
             overlaps[p] = whole[p]
         for p in range(count):
@@ -68,9 +67,9 @@ cdef class Shortcut:
         unit = total * 2.0 ** -30
         for p in range(count):
             whole[p] = <int32_t>(weights[p] / unit)
-        if kernels.weighted_sum(rows, &cue, whole, 0, &step) < 0:
+        if kernels.weighted_sum(rows, &probe.cues, whole, 0, &step) < 0:
             unit = INFINITY
-        free(memory)
+        free(probe.memory)
         for j in range(size):
             sums[j] = unit * sums[j] - <int8_t>(2 * (states[j] > 0) - 1) * diagonal[j]
         return count * unit + self.error

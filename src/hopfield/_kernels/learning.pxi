@@ -26,8 +26,9 @@ cdef inline void count_differences(const uint64_t* own, const words* panel, Py_s
         (<words*>out)[v] = counts[v]
 
 
-cdef void add_outers(const double* old, const uint64_t* panels, Py_ssize_t count, Py_ssize_t size,
-                     Py_ssize_t first, Py_ssize_t last, double* new) noexcept nogil:
+cdef void add_outers(const double* old, const uint64_t* panels, Py_ssize_t count, int sign,
+                     Py_ssize_t size, Py_ssize_t first, Py_ssize_t last,
+                     double* new) noexcept nogil:
     """The same for `count` patterns at once, from `transpose`'s side-by-side panels.
 
     Two neurons' products sum to the count less twice the patterns in which they differ.
@@ -36,7 +37,7 @@ cdef void add_outers(const double* old, const uint64_t* panels, Py_ssize_t count
     cdef Py_ssize_t height = 1 if depth * size < 65536 else 16  # rows that share a cached panel
     cdef uint64_t differing[64]
     cdef double products[64]
-    cdef double two_52 = 2.0 ** 52, offset = count
+    cdef double two_52 = 2.0 ** 52, offset = sign * count, slope = 2 * sign
     for band in range(ceil_div(last - first, height)):
         top = first + band * height
         bottom = min(last, top + height)
@@ -54,7 +55,7 @@ cdef void add_outers(const double* old, const uint64_t* panels, Py_ssize_t count
                 j = i * size + 64 * panel
                 for k in range(min(64, size - 64 * panel)):
                     new[j + k] = ((old[j + k] if old != NULL else 0)
-                                  + (offset - 2 * (products[k] - two_52)))
+                                  + (offset - slope * (products[k] - two_52)))
         for i in range(top, bottom):
             new[i * size + i] = old[i * size + i] if old != NULL else 0
 
@@ -80,8 +81,9 @@ cdef void storkey_rows(const double* old, const double* pattern, const double* c
 
 
 cdef Py_ssize_t perceptron_correct(int16_t* weights, const int16_t* pattern, Py_ssize_t size,
-                                   Py_ssize_t stride, int16_t* wrong) noexcept nogil:
-    """Add the pattern to the row and column of each neuron it leaves unstable; count those.
+                                   Py_ssize_t stride, int32_t margin,
+                                   int16_t* wrong) noexcept nogil:
+    """Add the pattern to the row and column of each neuron not stable by `margin`; count those.
 
     Rows, `pattern` and the scratch `wrong` are zero-padded to `stride`, a multiple of 32.
     """
@@ -95,7 +97,7 @@ cdef Py_ssize_t perceptron_correct(int16_t* weights, const int16_t* pattern, Py_
         row, field = weights + i * stride, 0
         for j in range(stride):
             field += row[j] * pattern[j]
-        wrong[i] = pattern[i] * (field * pattern[i] <= 0)
+        wrong[i] = pattern[i] * (field * pattern[i] <= margin)
         errors += wrong[i] != 0
     if errors:
         for i in range(size):

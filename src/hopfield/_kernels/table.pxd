@@ -1,7 +1,7 @@
 # What every instruction set provides. Kernels trust their arguments and never take the GIL.
 # A "state" is one int8 a neuron: 1 if it fires, else 0 or -1. "Spins" are states of -1 and 1.
 
-from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint64_t
+from libc.stdint cimport int8_t, int16_t, int32_t, uint64_t
 
 from hopfield._kernels.visits cimport KeptCoordinates, RealRows, Tracker, Visits
 
@@ -60,11 +60,11 @@ cdef struct Kernels:
     # learning.pxi
     void add_outer(const double*, const int8_t*, int, Py_ssize_t, Py_ssize_t, Py_ssize_t,
                    double*) noexcept nogil
-    void add_outers(const double*, const uint64_t*, Py_ssize_t, Py_ssize_t, Py_ssize_t,
+    void add_outers(const double*, const uint64_t*, Py_ssize_t, int, Py_ssize_t, Py_ssize_t,
                     Py_ssize_t, double*) noexcept nogil
     void storkey_rows(const double*, const double*, const double*, const double*, Py_ssize_t,
                       Py_ssize_t, Py_ssize_t, double*, double*) noexcept nogil
-    Py_ssize_t perceptron_correct(int16_t*, const int16_t*, Py_ssize_t, Py_ssize_t,
+    Py_ssize_t perceptron_correct(int16_t*, const int16_t*, Py_ssize_t, Py_ssize_t, int32_t,
                                   int16_t*) noexcept nogil
 
 

@@ -3,6 +3,7 @@
 from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hopfield._bits import Patterns
 from hopfield._forms.dense import Dense
@@ -18,6 +19,7 @@ from hopfield.errors import MatrixError
 # those must leave the weight alone, since the set overwrote that pattern's share.
 Overwritten: TypeAlias = dict[tuple[int, int], int]
 
+BYTES_A_SET = 120  # about what an entry of that takes
 MOST_WAITING = 128  # patterns
 MOST_READS_WHILE_WAITING = 4
 
@@ -51,38 +53,47 @@ class Hebb(Memory):
     def cleared(self) -> "Hebb":
         return Hebb(Patterns.empty(self.patterns.size), self.dense)
 
+    @property
+    def nbytes(self) -> int:
+        return super().nbytes + BYTES_A_SET * len(self.overwritten or ())
+
+    def _base(self) -> tuple[Form, int]:
+        """The form that later weights are built on, and how many of the patterns it holds."""
+        return self._form, len(self.patterns)
+
     def trained(self, new: Patterns) -> "Hebb":
         patterns = self.patterns + new
-        base, summed = self._latest_sum()
+        base, summed = self._base()
         if not isinstance(base, Dense) or (not summed and self.overwritten is None):
             return self.of_patterns(patterns, self.dense)
         return WaitingHebb(patterns, self.dense, base, self.overwritten, summed)
 
-    def _latest_sum(self) -> tuple[Form, int]:
-        """A form that exists already, and how many of the patterns it holds."""
-        return self._form, len(self.patterns)
-
-    def without(self, index: int) -> "Hebb":
-        rest = self.patterns.without(index)
+    def without(self, indices: list[int]) -> "Hebb":
+        rest = self.patterns.without(indices)
         keeps_matrix = self.dense or matrix_is_faster(len(rest), rest.size)
         if self.overwritten is None and not keeps_matrix:
             return self.of_patterns(rest, self.dense)
-        old = self.form.matrix()
-        new = accumulate(old, self.patterns[index : index + 1], -1)
-        if self.overwritten is None:
-            return Hebb(rest, self.dense, Dense(new, symmetric=True))
-        overwritten = dict(self.overwritten)
-        for entry, count in self.overwritten.items():
-            if index < count:
-                new[entry], overwritten[entry] = old[entry], count - 1
-        return Hebb(rest, self.dense, Dense(new), overwritten)
+        base, summed = self._base()
+        indices = [index for index in indices if index < summed]
+        old, unwanted = base.matrix(), self.patterns.select(indices)
+        new, overwritten = accumulate(old, unwanted, -1), self.overwritten
+        if overwritten:
+            rows, cols, counts = as_table(overwritten).T
+            later_shares = np.zeros(len(rows))
+            for index, x in zip(indices, unwanted.to_spins(), strict=True):
+                later_shares += x[rows] * x[cols] * ((counts <= index) & (rows != cols))
+            new[rows, cols] = old[rows, cols] - later_shares
+            counts = counts - np.searchsorted(indices, counts)
+            overwritten = dict(zip(overwritten, counts.tolist(), strict=True))
+        form = Dense(new, symmetric=overwritten is None or None)
+        return on_base(rest, self.dense, form, overwritten, summed - len(indices))
 
     def edited(self, weights: Floats, row: int, col: int, value: float, overwrite: bool) -> "Hebb":
         """Change one entry of ``weights``, this memory's matrix. Only the result stays valid."""
         form = self.form
         if not isinstance(form, Dense) or form.weights is not weights:
             form = Dense(weights)
-        overwritten = {} if self.overwritten is None else self.overwritten
+        overwritten = self.overwritten or {}
         if overwrite and len(self.patterns):
             overwritten[row, col] = len(self.patterns)
         return Hebb(self.patterns, self.dense, form.edited(row, col, value), overwritten)
@@ -90,10 +101,11 @@ class Hebb(Memory):
     def arrays(self) -> Arrays:
         if self.overwritten is None:
             return {}
-        rows = [(*entry, count) for entry, count in self.overwritten.items()]
+        base, summed = self._base()
         return {
-            "weights": self.form.matrix(),
-            "overwritten": np.array(rows, np.int64).reshape(-1, 3),
+            "weights": base.matrix(),
+            "summed": np.array(summed, np.int64),
+            "overwritten": as_table(self.overwritten),
         }
 
     @classmethod
@@ -101,11 +113,29 @@ class Hebb(Memory):
         if "weights" not in arrays:
             return cls.of_patterns(patterns, dense) if len(patterns) else Hebb(patterns, dense)
         overwritten = {(row, col): count for row, col, count in arrays["overwritten"].tolist()}
-        return Hebb(patterns, dense, Dense(arrays["weights"]), overwritten)
+        base = Dense(arrays["weights"])
+        return on_base(patterns, dense, base, overwritten, arrays["summed"].item())
+
+
+def as_table(overwritten: Overwritten) -> NDArray[np.int64]:
+    rows = [(*entry, count) for entry, count in overwritten.items()]
+    return np.array(rows, np.int64).reshape(-1, 3)
+
+
+def on_base(
+    patterns: Patterns, dense: bool, base: Dense, overwritten: Overwritten | None, summed: int
+) -> Hebb:
+    if summed == len(patterns):
+        return Hebb(patterns, dense, base, overwritten)
+    return WaitingHebb(patterns, dense, base, overwritten, summed)
 
 
 class WaitingHebb(Hebb):
-    """A matrix, and later patterns that wait to be added to it in one pass."""
+    """A base matrix, and later patterns that wait to be added to it in one pass.
+
+    An exact sum becomes the new base. A fractional base is kept, so that each weight is rounded
+    only once, whenever it is read, and forgetting those patterns restores it exactly.
+    """
 
     def __init__(
         self,
@@ -116,21 +146,24 @@ class WaitingHebb(Hebb):
         summed: int,
     ) -> None:
         super().__init__(patterns, dense, None, overwritten)
-        self._sum = base, summed  # one attribute, so that threads see a matching pair
+        self._start = base, summed  # one attribute, so that threads see a matching pair
+        self._sum: Dense | None = None
         self._reads = 0
         del self.present  # uncovers the method
 
-    def _latest_sum(self) -> tuple[Form, int]:
-        return self._sum
+    def _base(self) -> tuple[Form, int]:
+        return self._start
 
     @property
     def form(self) -> Form:
-        base, summed = self._sum
-        if summed < len(self.patterns):
+        base, summed = self._start
+        if self._sum is None:
             weights = accumulate(base.weights, self.patterns[summed:])
-            base = Dense(weights, symmetric=self.overwritten is None or None)
-            self._sum = base, len(self.patterns)
-        return base
+            total = Dense(weights, symmetric=self.overwritten is None or None)
+            if self.overwritten is None or base.exact:
+                self._start = total, len(self.patterns)
+            self._sum = total
+        return self._sum
 
     @property
     def storage(self) -> str:
@@ -138,11 +171,12 @@ class WaitingHebb(Hebb):
 
     @property
     def nbytes(self) -> int:
-        return self._sum[0].nbytes + self.patterns.nbytes
+        matrices = sum(form.nbytes for form in {self._start[0], self._sum} if form)
+        return matrices + self.patterns.nbytes + BYTES_A_SET * len(self.overwritten or ())
 
     def present(self, patterns: object, levels: Floats | None) -> Bools:
         """Spares a loop that trains and presents in turn from rewriting the matrix each time."""
-        base, summed = self._sum
+        base, summed = self._start
         self._reads += 1
         if (
             0 < len(self.patterns) - summed <= MOST_WAITING

@@ -41,7 +41,7 @@ def storkey_train(const double[:, ::1] old, const double[:, ::1] patterns, doubl
     return True
 
 
-def perceptron_pass(int16_t[:, ::1] weights, const int16_t[:, ::1] patterns):
+def perceptron_pass(int16_t[:, ::1] weights, const int16_t[:, ::1] patterns, int margin):
     """Correct the weights for each pattern in turn; return the number of unstable neurons met."""
     cdef Py_ssize_t size = weights.shape[0], stride = weights.shape[1], errors = 0, p = 0, stop
     cdef int16_t[::1] wrong = np.zeros(stride, np.int16)
@@ -50,46 +50,43 @@ def perceptron_pass(int16_t[:, ::1] weights, const int16_t[:, ::1] patterns):
         with nogil:
             while p < stop:
                 errors += kernels.perceptron_correct(
-                    &weights[0, 0], &patterns[p, 0], size, stride, &wrong[0])
+                    &weights[0, 0], &patterns[p, 0], size, stride, margin, &wrong[0])
                 p += 1
         PyErr_CheckSignals()
     return errors
 
 
-def orthonormalizer(const double[:, ::1] gram, double least_square):
-    """Gram-Schmidt on vectors known only by their Gram matrix, longest remainder first.
+def orthonormalizer(const double[:, ::1] gram, double negligible):
+    """Gram-Schmidt, in order, on vectors known only by their Gram matrix.
 
-    Returns T, where vectors @ T is orthonormal, and the indices of the vectors it uses. It stops
-    at remainders whose squared length is `least_square` or less.
+    Returns T, where vectors @ T is orthonormal, and the indices of the vectors it uses. It skips
+    a vector whose squared remainder is negligible or mere rounding, and stops at one whose
+    remainder is real but has too few correct digits.
     """
     cdef Py_ssize_t count = gram.shape[0], rank = 0, i, k, pivot
-    # Row i of `parts` is vector i along each direction; column k of `recipes` is direction k.
-    cdef double[:, ::1] parts = np.zeros((count, count))
-    result = np.zeros((count, count))
-    cdef double[:, ::1] recipes = result
-    cdef double[::1] squares = np.diagonal(gram).copy()
-    cdef double length
-    order = np.arange(count)
-    cdef Py_ssize_t[::1] used = order
+    # Row i of `parts` is vector i along each direction; row k of `recipes` goes with used[k].
+    cdef double[:, ::1] parts = np.zeros((count, count)), recipes = np.zeros((count, count))
+    cdef double[::1] recipe = np.empty(count)
+    cdef Py_ssize_t[::1] used = np.empty(count, np.intp)
+    cdef double square, cancelled, length
     with nogil:
-        while rank < count:
-            k = rank
-            for i in range(rank, count):
-                if squares[used[i]] > squares[used[k]]:
-                    k = i
-            pivot = used[k]
-            if not squares[pivot] > least_square:
-                break
-            used[k], used[rank] = used[rank], pivot
-            length = sqrt(squares[pivot])
-            recipes[pivot, rank] = 1 / length
+        for pivot in range(count):
+            square = gram[pivot, pivot] - kernels.dot(&parts[pivot, 0], &parts[pivot, 0], rank)
+            cancelled = gram[pivot, pivot]  # the size of the terms that left this remainder
             for k in range(rank):
-                i = used[k]
-                recipes[i, rank] = -kernels.dot(&recipes[i, k], &parts[pivot, k], rank - k) / length
-            for k in range(rank + 1, count):
-                i = used[k]
+                recipe[k] = -kernels.dot(&recipes[k, k], &parts[pivot, k], rank - k)
+                cancelled += recipe[k] * recipe[k] * gram[used[k], used[k]]
+            if not square > max(negligible, 1e-12 * cancelled):
+                continue
+            if square < 1e-7 * cancelled:
+                break
+            length, used[rank], recipe[rank] = sqrt(square), pivot, 1
+            for k in range(rank + 1):
+                recipes[k, rank] = recipe[k] / length
+            for i in range(pivot + 1, count):
                 parts[i, rank] = (
                     gram[pivot, i] - kernels.dot(&parts[i, 0], &parts[pivot, 0], rank)) / length
-                squares[i] -= parts[i, rank] * parts[i, rank]
             rank += 1
-    return result[:, :rank], order[:rank]
+    result, indices = np.zeros((count, rank)), np.asarray(used)[:rank]
+    result[indices] = np.asarray(recipes)[:rank, :rank]
+    return result, indices

@@ -61,9 +61,9 @@ class Memory(ABC):
     def trained(self, new: Patterns) -> "Memory":
         """This memory after one or more further patterns."""
 
-    def without(self, index: int) -> "Memory":
-        """This memory had one of its patterns never been trained."""
-        rest = self.patterns.without(index)
+    def without(self, indices: list[int]) -> "Memory":
+        """This memory had the patterns at these ascending indices never been trained."""
+        rest = self.patterns.without(indices)
         return self.cleared().trained(rest) if len(rest) else self.cleared()
 
     @abstractmethod

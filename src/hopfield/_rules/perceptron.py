@@ -1,8 +1,10 @@
 """The symmetric perceptron rule: correct each unstable neuron until none is left."""
 
-from itertools import count
+from bisect import bisect_left
+from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hopfield._arrays import copy_matrix, copy_rows
 from hopfield._bits import Patterns
@@ -12,6 +14,8 @@ from hopfield._rules.loops import perceptron_pass
 from hopfield._rules.memory import Arrays, Memory
 from hopfield.errors import NeuralNetworkError
 
+MARGIN = 4  # times N
+MARGIN_PASSES = 30
 MOST_PASSES = 50_000
 
 
@@ -28,38 +32,30 @@ class Perceptron(Memory):
 
     def trained(self, new: Patterns) -> "Perceptron":
         size, patterns = new.size, self.patterns + new
+        refuse_twins(patterns, len(self.patterns))
         stride = -(-size // 32) * 32
         weights = np.zeros((size, stride), np.int16)
         if self.calls:
             copy_rows(weights[:, :size], self.form.matrix())
         spins = np.zeros((len(patterns), stride), np.int16)
         copy_rows(spins[:, :size], patterns.to_spins())
-
-        # Where no solution exists, the errors level off. Where one barely does they fall slowly
-        # and noisily, and the fewer are left the longer they are given.
-        record, record_pass = np.inf, 0
-        for passes in count(1):
-            errors = perceptron_pass(weights, spins)
-            if not errors:
-                break
-            if errors < 0.9 * record:
-                record, record_pass = errors, passes
-            patience = min(50 + 2 * len(patterns) * size / record, 5000)
-            if passes > min(2 * record_pass + patience, MOST_PASSES):
-                raise NeuralNetworkError(
-                    f"The perceptron rule did not converge in {passes} passes over "
-                    f"{len(patterns)} patterns on {size} neurons. It holds about 1.4 N random "
-                    "patterns, and no two that differ in just one neuron: train fewer, or use "
-                    "'projection'"
-                )
+        if not converges(weights, spins):
+            raise NeuralNetworkError(
+                f"The perceptron rule did not converge on {len(patterns)} patterns of size {size}. "
+                "It holds about 1.4 N random patterns from N = 100 up, and fewer if N is small or "
+                "they are alike: train fewer, or use 'projection'"
+            )
         form = Dense(copy_matrix(weights[:, :size]), symmetric=True)
         return Perceptron(patterns, self.dense, form, (*self.calls, len(patterns)))
 
-    def without(self, index: int) -> Memory:
-        rest, memory = self.patterns.without(index), self.cleared()
-        for end in self.calls:
-            if new := rest[len(memory.patterns) : end - (index < end)]:
-                memory = memory.trained(new)
+    def without(self, indices: list[int]) -> Memory:
+        rest, memory = self.patterns.without(indices), self.cleared()
+        calls = tuple(sorted({end - bisect_left(indices, end) for end in self.calls} - {0}))
+        try:
+            for start, end in pairwise((0, *calls)):
+                memory = memory.trained(rest[start:end])
+        except NeuralNetworkError:  # bad luck at the edge of capacity; these weights do hold them
+            return Perceptron(rest, self.dense, Dense(copy_matrix(self.form.matrix())), calls)
         return memory
 
     def arrays(self) -> Arrays:
@@ -72,3 +68,36 @@ class Perceptron(Memory):
         if not len(patterns):
             return cls(patterns, dense)
         return cls(patterns, dense, Dense(arrays["weights"]), tuple(arrays["calls"].tolist()))
+
+
+def refuse_twins(patterns: Patterns, first_new: int) -> None:
+    """A neuron cannot see itself, so it cannot tell apart two patterns that differ only there."""
+    if patterns.size == 1:
+        raise NeuralNetworkError("The perceptron rule needs two neurons or more")
+    for top in range(first_new, len(patterns), 64):
+        overlaps = patterns.overlaps(patterns[top : top + 64].to_bools())
+        for row, other in np.argwhere(np.abs(overlaps) == patterns.size - 2)[:1]:
+            raise NeuralNetworkError(
+                f"The perceptron rule can't converge: patterns {top + row} and {other}, or one "
+                "and the other's inverse, differ in just one neuron. Drop one, or use 'projection'"
+            )
+
+
+def converges(weights: NDArray[np.int16], spins: NDArray[np.int16]) -> bool:
+    """Correct the weights in place until every pattern is stable, or there is no more progress."""
+    # Asking for a margin first widens the basins, and near capacity it shortens what follows.
+    for _ in range(MARGIN_PASSES):
+        if not perceptron_pass(weights, spins, MARGIN * len(weights)):
+            return True
+    # Where no solution exists, the errors level off. Where one barely does they fall slowly and
+    # noisily, and the fewer are left the longer they are given.
+    record, record_pass = np.inf, 0
+    for passes in range(MOST_PASSES):
+        errors = perceptron_pass(weights, spins, 0)
+        if not errors:
+            return True
+        if errors < 0.9 * record:
+            record, record_pass = errors, passes
+        if passes > 2 * record_pass + min(50 + 2 * len(spins) * len(weights) / record, 5000):
+            break
+    return False

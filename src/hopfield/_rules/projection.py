@@ -5,14 +5,14 @@ import numpy as np
 from hopfield._arrays import copy_rows, matmul
 from hopfield._bits import Patterns
 from hopfield._forms.dense import Dense
-from hopfield._forms.form import Form
-from hopfield._forms.low_rank import LowRank, tolerance
+from hopfield._forms.form import Form, tolerance
+from hopfield._forms.low_rank import LowRank
 from hopfield._rules.loops import orthonormalizer
 from hopfield._rules.memory import Arrays, Memory
 from hopfield._types import Floats
 
 PATTERNS_AT_ONCE = 256
-VALUES_AT_ONCE = 2**19
+VALUES_AT_ONCE = 2**18
 
 
 class Projection(Memory):
@@ -50,8 +50,8 @@ class Projection(Memory):
 def extended(basis: Floats, patterns: Patterns) -> Floats:
     """An orthonormal basis that spans the patterns too, by block Gram-Schmidt.
 
-    A Gram matrix resolves remainders only down to a fraction of the longest, so shorter ones wait
-    for the next round. One within the tolerance of zero was in the span already.
+    Patterns are taken in order, so a batch gives what single patterns do. One whose remainder is
+    negligible counts as dependent. Those that a Gram matrix cannot resolve wait for the next round.
     """
     size, negligible = patterns.size, tolerance(patterns.size)
     remainders = np.empty((size, len(patterns)))
@@ -61,7 +61,7 @@ def extended(basis: Floats, patterns: Patterns) -> Floats:
         alive = gram.diagonal() > negligible
         if not alive.any():
             break
-        recipe, used = orthonormalizer(gram, max(negligible, 1e-6 * gram.max()))
+        recipe, used = orthonormalizer(gram, negligible)
         alive[used] = False
         directions, remainders = remainders, np.compress(alive, remainders, axis=1)
         directions = transform(directions, recipe)
@@ -75,16 +75,17 @@ def extended(basis: Floats, patterns: Patterns) -> Floats:
     return basis
 
 
-def row_blocks(array: Floats) -> list[slice]:
-    rows = max(1, VALUES_AT_ONCE // array.shape[1])
-    return [slice(top, top + rows) for top in range(0, len(array), rows)]
+def row_blocks(*arrays: Floats) -> list[slice]:
+    """Few enough rows at a time that temporaries, BLAS's included, stay small."""
+    rows = max(512, VALUES_AT_ONCE // sum(array.shape[1] for array in arrays))
+    return [slice(top, top + rows) for top in range(0, len(arrays[0]), rows)]
 
 
 def project_out(basis: Floats, vectors: Floats) -> Floats:
     """Remove the columns' parts along the basis, in place, and return their Gram matrix."""
     if basis.size:
         coordinates = matmul(basis.T, vectors)
-        for rows in row_blocks(vectors):
+        for rows in row_blocks(basis, vectors):
             vectors[rows] -= matmul(basis[rows], coordinates)
     gram = np.zeros((vectors.shape[1],) * 2)
     for rows in row_blocks(vectors):

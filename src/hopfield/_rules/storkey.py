@@ -5,6 +5,7 @@ import numpy as np
 from hopfield._arrays import new_matrix
 from hopfield._bits import Patterns
 from hopfield._forms.dense import Dense
+from hopfield._forms.form import tolerance
 from hopfield._rules.loops import storkey_train
 from hopfield._rules.memory import Arrays, Memory
 from hopfield.errors import NeuralNetworkError
@@ -26,11 +27,12 @@ class Storkey(Memory):
                     f"{new.size} neurons, far past its capacity: train fewer, or use 'projection'"
                 )
             old = weights
-        return Storkey(self.patterns + new, self.dense, Dense(weights, symmetric=True))
+        return Storkey(self.patterns + new, self.dense, Dense(weights, tolerance(new.size), True))
 
     def arrays(self) -> Arrays:
         return {"weights": self.form.matrix()} if len(self.patterns) else {}
 
     @classmethod
     def restored(cls, patterns: Patterns, dense: bool, arrays: Arrays) -> "Storkey":
-        return cls(patterns, dense, Dense(arrays["weights"]) if len(patterns) else None)
+        form = Dense(arrays["weights"], tolerance(patterns.size)) if len(patterns) else None
+        return cls(patterns, dense, form)
