@@ -193,3 +193,10 @@ def test_fractional_weights_are_rounded_once_and_forget_exactly(rng):
     net = copy.copy(net)
     net.forget(patterns)
     assert_array_equal(net.getMatrix(), W)
+
+
+def test_a_projector_larger_than_one_band(rng):
+    patterns = random_patterns(3, 4200, rng=rng)
+    W = weights(trained(patterns, rule="projection"))
+    assert_array_equal(W, W.T)
+    assert np.abs(W - reference.projection(patterns)).max() < 1e-12

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import threading
-import weakref
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -34,6 +33,7 @@ def _new_pool() -> ThreadPoolExecutor:
 
 _count = _initial_count()
 _pool = _new_pool()
+_forks = 0
 
 
 def get_num_threads() -> int:
@@ -59,7 +59,7 @@ def split(task: Task, total: int, cost: float, unit: int = 1, uneven: bool = Fal
     After Ctrl-C other threads may still be finishing a piece, so a task must hold references to
     its arrays, and write only to ones that the caller then throws away.
     """
-    if cost < 2 * WORTH_A_THREAD:
+    if cost < 2 * WORTH_A_THREAD or not total:
         task(0, total)
         return
     units = -(-total // unit)
@@ -101,21 +101,15 @@ def _work_through(
                 pieces.clear()
 
 
-class Guarded:
-    """Gives an object a ``_lock`` that a forked child finds unlocked."""
-
-    def _new_lock(self) -> None:
-        self._lock = threading.RLock()
-        _guarded[id(self)] = self
-
-
-_guarded: weakref.WeakValueDictionary[int, Guarded] = weakref.WeakValueDictionary()
+def own_lock(locks: dict[int, threading.RLock]) -> threading.RLock:
+    """This process's lock among ``locks``: an inherited one may never be released."""
+    return locks.get(_forks) or locks.setdefault(_forks, threading.RLock())
 
 
 def _after_fork() -> None:
+    global _forks
+    _forks += 1
     set_num_threads(_count)
-    for owner in list(_guarded.values()):
-        owner._new_lock()
 
 
 if hasattr(os, "register_at_fork"):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import weakref
 from collections.abc import Callable
 from functools import partial
+from threading import RLock
 from typing import Any, TypeVar
 
 import numpy as np
@@ -22,7 +23,7 @@ from hopfield._inputs import read_mask, read_states, read_vector
 from hopfield._rules import RULES
 from hopfield._rules.hebb import Hebb
 from hopfield._rules.memory import Arrays, Memory
-from hopfield._threads import Guarded
+from hopfield._threads import own_lock
 from hopfield._types import Bools, Floats, Seed
 from hopfield.errors import HopfieldException, MatrixError, NeuralNetworkError
 from hopfield.matrix import Matrix
@@ -32,7 +33,7 @@ T = TypeVar("T")
 Network = TypeVar("Network", bound="HopfieldNetwork")
 
 
-class HopfieldNetwork(Guarded):
+class HopfieldNetwork:
     """A Hopfield associative memory of N neurons, with all weights zero at first.
 
     Wherever a method takes patterns, it takes one of shape ``(N,)`` or a batch of shape
@@ -60,11 +61,16 @@ class HopfieldNetwork(Guarded):
             self._begin(kind(empty, dense), 1.0, None)
 
     def _begin(self, memory: Memory, scale: float, bias: ArrayLike | None) -> None:
-        self._new_lock()  # for writers only
+        self._locks: dict[int, RLock] = {}
         self._size, self._scale = memory.patterns.size, scale
         self._edits = 0  # odd while a Matrix writes in place
         self._learn(memory)
         self.bias = bias
+
+    @property
+    def _lock(self) -> RLock:
+        """For writers only."""
+        return own_lock(self._locks)
 
     def _learn(self, memory: Memory) -> None:
         # The values behind getMatrix(), and its result. That points back here, hence a weak one.

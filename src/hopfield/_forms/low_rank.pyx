@@ -24,7 +24,7 @@ import math
 
 import numpy as np
 
-from hopfield._arrays import matmul, new_matrix
+from hopfield._arrays import MULTIPLIES_PER_CALL, copy_rows, matmul, new_matrix
 from hopfield._forms.form import tolerance
 from hopfield._threads import split
 
@@ -90,12 +90,12 @@ cdef class LowRank(Form):
 
     def matrix(self):
         weights, basis = new_matrix(self.size), self.basis
-        for top in range(0, self.size, 256):  # by halves, so that it is exactly symmetric
-            band = slice(top, top + 256)
+        height = min(4096, math.isqrt(2 * MULTIPLIES_PER_CALL // self.rows.length))
+        for top in range(0, self.size, height):  # by halves, so that it is exactly symmetric
+            band = slice(top, top + height)
+            np.matmul(basis[band], basis[band].T, out=weights[band, band])
             matmul(basis[band], basis[:top].T, weights[band, :top])
-            weights[:top, band] = weights[band, :top].T
-            corner = np.tril(basis[band] @ basis[band].T, -1)
-            weights[band, band] = corner + corner.T
+            copy_rows(weights[:top, band], weights[band, :top].T)
         np.fill_diagonal(weights, self.squares - self.removed)
         return weights
 

@@ -22,11 +22,13 @@
 #define VECTOR __attribute__((vector_size(VECTOR_BYTES), aligned(2), may_alias))
 #define count_word(x) __builtin_popcountll(x)
 #define lowest_bit(x) __builtin_ctzll(x)
+#define keep_branch() __asm__ volatile("nop")
 #define prefetch(p) __builtin_prefetch(p, 0, 2)
 #else /* MSVC: vectors of one lane */
 #include <intrin.h>
 #define VECTOR
 #define count_word(x) ((int)count_bits(x))
+#define keep_branch() ((void)0)
 #define prefetch(p) ((void)0)
 static inline int lowest_bit(uint64_t x) { unsigned long i; _BitScanForward64(&i, x); return i; }
 #endif

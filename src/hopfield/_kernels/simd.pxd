@@ -34,4 +34,5 @@ cdef extern from "simd.h" nogil:
 
     int count_word(uint64_t x)
     int lowest_bit(uint64_t x)
+    void keep_branch()  # does nothing, but the compiler keeps the branch that leads to it
     void prefetch(const void* address)

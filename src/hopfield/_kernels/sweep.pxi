@@ -87,6 +87,10 @@ cdef inline void visit_with(Visits* shared, tracker kept) noexcept nogil:
     visits.misses += visits.count - k
     while k < visits.count:
         j = visits.order[k]
+        # When hot, the draw decides most visits. A branch on it is found to be mispredicted long
+        # before one on the exact sum would be, and tells the predictor how that one will go.
+        if visits.draws[k] < visits.telling_draw:
+            keep_branch()
         cost.value, cost.doubt = cost_from(&visits, j, exact_sum(&kept, visits.spins, j)), 0
         if not cost.value > upper_threshold(&visits, k):
             flip_if_accepted(&visits, &kept, k, cost)
