@@ -36,7 +36,7 @@ cdef class Walker:
     cdef const int8_t* clamp  # NULL for none
 
     cdef Py_ssize_t position, flips  # within the current sweep
-    cdef bint restless  # over a third of the latest segment flipped
+    cdef Py_ssize_t flips_lately  # in the latest segment
     cdef double spent  # ns, by estimate; the driver resets it
 
     cdef int attach(self, Form form, double scale, bint precise) except -1

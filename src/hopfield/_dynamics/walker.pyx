@@ -142,7 +142,7 @@ cdef class Walker:
         visits.slack, visits.drift = self.cursor.slack, self.cursor.drift
         visits.useless_slack = self.cursor.useless_slack
         visits.flips = visits.misses = 0
-        visits.telling_draw = 128 if self.restless and not self.acceptance.metropolis else 0
+        visits.flips_lately = self.flips_lately
         if self.update == RANDOM:
             visits.order = self.order + start
         else:
@@ -160,7 +160,7 @@ cdef class Walker:
         kernels.visit(&visits, &self.cursor.kept)
         self.position += count
         self.flips += visits.flips
-        self.restless = temperature > 0 and 3 * visits.flips > count
+        self.flips_lately = visits.flips
         self.spent += (20 + 4 * count + visits.misses * self.cursor.exact_cost
                        + visits.flips * self.cursor.flip_cost)
         self.cursor.slack = visits.slack

@@ -141,13 +141,15 @@ cdef inline double dot(const double* a, const double* b, Py_ssize_t n) noexcept 
     cdef double lanes[16]
     cdef double rest = 0
     cdef Py_ssize_t i, v, per_block = 16 // WORD_LANES
+    for i in range(n - n % 16, n):
+        rest += a[i] * b[i]
+    if n < 16:
+        return rest
     for v in range(per_block):
         vectors[v] = same_reals(0)
     for i in range(n // 16):
         for v in range(per_block):
             vectors[v] += (<const reals*>(a + 16 * i))[v] * (<const reals*>(b + 16 * i))[v]
-    for i in range(n - n % 16, n):
-        rest += a[i] * b[i]
     memcpy(lanes, vectors, sizeof(lanes))
     for v in range(4):
         lanes[v] = (lanes[v] + lanes[v + 8]) + (lanes[v + 4] + lanes[v + 12])
@@ -173,7 +175,7 @@ cdef inline double projected_sum(const KeptCoordinates* kept, const int8_t* stat
     """A low-rank neuron's defining sum."""
     cdef Py_ssize_t rank = kept.basis.length, padded = round_up(rank, 16)
     # Whole blocks are quicker. They run into the next row, but meet zero coordinates there.
-    cdef Py_ssize_t n = padded if padded <= (kept.basis.count - j) * rank else rank
+    cdef Py_ssize_t n = padded if rank > 8 and padded <= (kept.basis.count - j) * rank else rank
     return (dot(<const double*>kept.basis.values + j * rank, kept.coordinates, n)
             - (2 * (states[j] > 0) - 1) * kept.diagonal[j])
 

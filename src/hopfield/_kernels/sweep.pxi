@@ -75,6 +75,8 @@ cdef inline void visit_with(Visits* shared, tracker kept) noexcept nogil:
     cdef Visits visits = shared[0]  # the compiler can see that no store changes a local copy
     cdef Py_ssize_t k = 0, j
     cdef Cost cost
+    cdef bint hot = visits.temperature > 0 and 3 * visits.flips_lately > visits.count
+    cdef uint8_t telling_draw = 128 if hot and not visits.acceptance.metropolis else 0
     while visits.slack < visits.useless_slack:
         k = next_candidate(&visits, k)
         if k == visits.count:
@@ -89,7 +91,7 @@ cdef inline void visit_with(Visits* shared, tracker kept) noexcept nogil:
         j = visits.order[k]
         # When hot, the draw decides most visits. A branch on it is found to be mispredicted long
         # before one on the exact sum would be, and tells the predictor how that one will go.
-        if visits.draws[k] < visits.telling_draw:
+        if visits.draws[k] < telling_draw:
             keep_branch()
         cost.value, cost.doubt = cost_from(&visits, j, exact_sum(&kept, visits.spins, j)), 0
         if not cost.value > upper_threshold(&visits, k):
@@ -100,7 +102,14 @@ cdef inline void visit_with(Visits* shared, tracker kept) noexcept nogil:
 
 cdef void visit(Visits* visits, Tracker* kept) noexcept nogil:
     cdef NarrowOverlaps narrow
-    if kept.kind == SUMS:
+    cdef WholeSums whole
+    if kept.kind == SUMS and kept.sums.rows.width == 2 and visits.flips_lately > 8:
+        whole = made_whole(kept.sums)
+        visits.useless_slack = 0  # the estimates are out of date until the call ends
+        visit_with(visits, whole)
+        make_real(whole)
+        visits.misses = 0
+    elif kept.kind == SUMS:
         visit_with(visits, kept.sums)
     elif kept.kind == COORDINATES:
         visit_with(visits, kept.coordinates)

@@ -10,9 +10,14 @@ cdef struct WideOverlaps:
     int64_t total
     Py_ssize_t safe  # so many overlaps surely add up within int32
 
+cdef struct WholeSums:  # copied to int32 for one call, which halves the work of a flip
+    KeptSums of
+    int32_t* sums
+
 ctypedef fused tracker:
     NarrowOverlaps
     WideOverlaps
+    WholeSums
     KeptSums
     KeptCoordinates
 
@@ -55,6 +60,27 @@ cdef inline WideOverlaps totalled(KeptOverlaps kept) noexcept nogil:
     return WideOverlaps(kept, total, INT32_MAX // kept.size)
 
 
+cdef inline WholeSums made_whole(KeptSums kept) noexcept nogil:
+    cdef int32_t* sums = <int32_t*>(kept.sums + kept.rows.stride)  # `sum_rows`'s working space
+    cdef Py_ssize_t j
+    for j in range(kept.rows.stride):
+        sums[j] = <int32_t>kept.sums[j]
+    return WholeSums(kept, sums)
+
+
+cdef inline void add_twice(const int16_t* row, int16_t spin, Py_ssize_t n,
+                           int32_t* sums) noexcept nogil:
+    cdef Py_ssize_t j
+    for j in range(n):
+        sums[j] += <int16_t>(row[j] * <int16_t>(2 * spin))
+
+
+cdef inline void make_real(WholeSums kept) noexcept nogil:
+    cdef Py_ssize_t j
+    for j in range(kept.of.rows.stride):
+        kept.of.sums[j] = kept.sums[j]
+
+
 cdef int64_t selected_sum(const int32_t* values, const uint64_t* bits, Py_ssize_t count,
                           Py_ssize_t safe) noexcept nogil:
     """Add the values whose bit is set, widening after each `safe` of them."""
@@ -88,6 +114,8 @@ cdef inline double exact_sum(const tracker* kept, const int8_t* spins, Py_ssize_
         bits = kept.of.by_neuron + j * kept.of.depth
         return (2 * selected_sum(kept.of.overlaps, bits, kept.of.count, kept.safe)
                 - (kept.total + kept.of.count * spins[j]))
+    elif tracker is WholeSums:
+        return kept.sums[j]
     elif tracker is KeptSums:
         return column_sum(kept.weights, kept.rows.count, spins, j)
     else:
@@ -111,6 +139,9 @@ cdef inline void follow_flip(tracker* kept, Py_ssize_t j, int spin) noexcept nog
         for v in range(kept.of.depth):
             firing += count_word(bits[v])
         kept.total += 2 * spin * (2 * firing - kept.of.count)
+    elif tracker is WholeSums:
+        add_twice(<const int16_t*>kept.of.rows.values + j * kept.of.rows.stride, spin,
+                  kept.of.rows.stride, kept.sums)
     elif tracker is KeptSums:
         add_row(kept.rows, j, 2 * spin, kept.sums)
     else:

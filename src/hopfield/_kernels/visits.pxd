@@ -66,7 +66,7 @@ cdef struct Visits:
     double drift  # the slack that a flip adds
     double useless_slack  # from here on, the estimates are not worth a look
 
-    uint8_t telling_draw  # draws below it mostly flip, or 0; affects speed only
+    Py_ssize_t flips_lately  # in the call before; affects speed only
     Py_ssize_t flips
     Py_ssize_t misses
 
