@@ -71,7 +71,7 @@ cdef inline void flip_if_accepted(Visits* visits, tracker* kept, Py_ssize_t k,
     visits.flips += 1
 
 
-cdef inline void visit_with(Visits* shared, tracker kept) noexcept nogil:
+cdef void visit_with(Visits* shared, tracker kept) noexcept nogil:
     cdef Visits visits = shared[0]  # the compiler can see that no store changes a local copy
     cdef Py_ssize_t k = 0, j
     cdef Cost cost
