@@ -30,11 +30,12 @@ def storkey_train(const double[:, ::1] old, const double[:, ::1] patterns, doubl
             kernels.storkey_rows(source, pattern, &change[0], following, size, first, last,
                                  &new[0, 0], &fields[0])
 
-    split(first_fields, size, 0.2 * size * size)
+    # The first passes meet untouched pages, which take far longer.
+    split(first_fields, size, 2.0 * size * size)
     for p in range(count):
         for j in range(size):
             change[j] = (patterns[p, j] / 2 - fields[j]) / size
-        split(update, size, 0.4 * size * size)
+        split(update, size, (0.4 if p else 4.0) * size * size)
         for j in range(size):  # a row's field is finite only if all its weights are
             if not fabs(fields[j]) < 1e280:
                 return False

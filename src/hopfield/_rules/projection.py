@@ -54,10 +54,10 @@ def extended(basis: Floats, patterns: Patterns) -> Floats:
     negligible counts as dependent. Those that a Gram matrix cannot resolve wait for the next round.
     """
     size, negligible = patterns.size, tolerance(patterns.size)
-    remainders = np.empty((size, len(patterns)))
-    copy_rows(remainders, patterns.to_spins().T)
+    spins, remainders = patterns.to_spins(), np.empty((size, len(patterns)))
+    copy_rows(remainders, spins.T)
     while remainders.shape[1] and basis.shape[1] < size:
-        gram = project_out(basis, remainders)
+        gram = project_out(basis, remainders) if basis.size else patterns.overlaps(spins)
         alive = gram.diagonal() > negligible
         if not alive.any():
             break
