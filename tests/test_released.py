@@ -1,0 +1,44 @@
+"""What a release computed or pickled, every later one must reproduce bit for bit."""
+
+import pickle
+
+import numpy as np
+import pytest
+import released
+from helpers import DATA
+from numpy.testing import assert_allclose, assert_array_equal
+
+
+@pytest.fixture(scope="module")
+def recorded():
+    with np.load(DATA / "v1" / "trajectories.npz") as archive:
+        return dict(archive)
+
+
+def unpickled(name):
+    pytest.importorskip("numpy", "1.26.1")  # the first that reads the pickles of NumPy 2
+    return pickle.loads((DATA / "v1" / f"{name}.pickle").read_bytes())
+
+
+@pytest.mark.parametrize("name", released.RUNS)
+def test_a_seeded_run(name, recorded, isa):
+    assert_array_equal(released.RUNS[name](), recorded[name], strict=True)
+
+
+def test_pickled_simulations_continue(recorded, isa):
+    sims = unpickled("simulations")
+    assert len(sims) == 8
+    for kind, sim in sims.items():
+        assert sim.sweeps == 5
+        assert_array_equal(released.continued(sim), recorded[f"{kind}, continued"], kind)
+
+
+def test_pickled_networks_open_whole():
+    fresh = released.checkpoints()
+    for kind, (net, weights) in unpickled("networks").items():
+        twin = fresh.pop(kind).net
+        assert (net.rule, net.scale, net.storage) == (twin.rule, twin.scale, twin.storage)
+        assert_array_equal(net.patterns, twin.patterns)
+        assert_array_equal(net.bias, twin.bias)
+        assert_allclose(net.getMatrix(), weights, rtol=0, atol=1e-14)
+    assert not fresh
