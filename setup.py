@@ -18,8 +18,11 @@ AVX2 = ["-mavx2", "-mbmi", "-mbmi2", "-mpopcnt"]
 AVX512 = ["-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl", "-mavx512vpopcntdq"]
 VARIANT_FLAGS = {"avx2": AVX2, "avx512": [*AVX2, *AVX512, "-mprefer-vector-width=512"]}
 
-# A fused multiply-add rounds once where the other instruction sets round twice.
-FLAGS = [] if MSVC else ["-O3", "-g0", "-ffp-contract=off", "-fno-wrapv"]
+# These follow the user's CFLAGS, and so override them. The linker needs them too, or fast-math
+# would switch off subnormal numbers for the whole process. A fused multiply-add rounds once where
+# the other instruction sets round twice.
+EXACT = ["-O3", "-fno-fast-math", "-fno-unsafe-math-optimizations", "-ffp-contract=off"]
+FLAGS = ["/fp:precise"] if MSVC else [*EXACT, "-fno-trapping-math", "-g0", "-fno-wrapv"]
 SANITIZERS = ["-O1", "-g1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 CHECK_FLAGS = SANITIZERS if CHECKED else []
 
@@ -35,7 +38,7 @@ def extension(source: Path) -> Extension:
             ("X86_VARIANTS", str(int(X86_VARIANTS))),
         ],
         extra_compile_args=FLAGS + VARIANT_FLAGS.get(source.stem, []) + CHECK_FLAGS,
-        extra_link_args=CHECK_FLAGS,
+        extra_link_args=[] if MSVC else EXACT + CHECK_FLAGS,
     )
 
 

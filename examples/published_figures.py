@@ -7,8 +7,8 @@ import numpy as np
 from hopfield import HopfieldNetwork, Simulation, corrupt, experiments, random_patterns, to_bipolar
 
 
-def random_network(size, count, rng, rule="hebb"):
-    net = HopfieldNetwork(size, rule=rule)
+def random_network(size, count, rng, rule="hebb", **options):
+    net = HopfieldNetwork(size, rule=rule, **options)
     net.train(random_patterns(count, size, rng=rng))
     return net
 
@@ -24,19 +24,10 @@ def boltzmann_distance(dynamics, rng):
     return np.abs(np.bincount(visited, minlength=64) / len(visited) - exact / exact.sum()).sum() / 2
 
 
-def exact_recall(zero_one, rng):
-    """The share of 10 patterns on 100 neurons that are recalled without one error.
-
-    First if a tied neuron keeps its value, then if it turns False, as in `present`.
-    """
-    shares = []
-    for _ in range(200):
-        net = random_network(100, 10, rng)
-        if zero_one:  # 0/1 neurons are -1/+1 neurons with this bias
-            net.bias = net.scale * net.getMatrix().sum(0)
-        unopposed = (to_bipolar(net.patterns) * net.fields(net.patterns) >= 0).all(1)
-        shares.append((unopposed.mean(), net.stable().mean()))
-    return np.mean(shares, axis=0)
+def exact_recall(neurons, ties, rng):
+    """The share of 10 patterns on 100 neurons that are recalled without one error."""
+    nets = [random_network(100, 10, rng, neurons=neurons, ties=ties) for _ in range(200)]
+    return np.mean([net.stable() for net in nets])
 
 
 def one_step_error(load, rng):
@@ -78,8 +69,8 @@ if __name__ == "__main__":
     rng = np.random.default_rng(0)
     for dynamics in ("glauber", "metropolis"):
         print(f"Boltzmann distance, {dynamics}: {boltzmann_distance(dynamics, rng):.4f}")
-    for zero_one, coding in [(True, "0/1"), (False, "-1/+1")]:
-        print(f"exact recall, {coding} neurons: {exact_recall(zero_one, rng).round(3)}")
+    for neurons, ties in itertools.product(["binary", "bipolar"], ["keep", "off"]):
+        print(f"exact recall, {neurons}, ties {ties}: {exact_recall(neurons, ties, rng):.3f}")
     for load in (0.105, 0.138, 0.185, 0.37, 0.61):
         print(f"one-step error, load {load}: {one_step_error(load, rng):.4f}")
     for size, load in [(2000, 0.1), (2000, 0.2), *((n, 0.16) for n in (500, 1000, 2000, 4000))]:

@@ -6,7 +6,7 @@ from hopfield import HopfieldNetwork, Simulation, corrupt, random_patterns, to_b
 
 size = 500
 frames = random_patterns(8, size, rng=0)
-x = to_bipolar(frames).astype(float)
+x = to_bipolar(frames)
 net = HopfieldNetwork.from_weights(x.T @ np.roll(x, -1, axis=0), scale=1 / size)
 
 sim = Simulation(net, corrupt(frames[0], 0.3, rng=1), update="sync", temperature=0.2, rng=2)

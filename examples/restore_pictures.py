@@ -4,20 +4,19 @@ import argparse
 import string
 
 import matplotlib.pyplot as plt
-import numpy as np
 from PIL import Image, ImageDraw, ImageFont  # Pillow comes with matplotlib
 
 import hopfield
 
 
 def letters(side):
-    """The 26 capitals, one flattened picture a row."""
-    rows, font = [], ImageFont.load_default(0.94 * side)
+    """The 26 capitals, as a stack of pictures."""
+    pictures, font = [], ImageFont.load_default(0.94 * side)
     for letter in string.ascii_uppercase:
         picture = Image.new("1", (side, side))
         ImageDraw.Draw(picture).text((side / 2, side / 2), letter, 1, font, "mm")
-        rows.append(np.asarray(picture).ravel())
-    return hopfield.to_bool(rows)
+        pictures.append(picture)
+    return hopfield.to_bool(pictures)
 
 
 if __name__ == "__main__":
@@ -33,7 +32,7 @@ if __name__ == "__main__":
         net = hopfield.HopfieldNetwork(options.side**2, rule=rule)
         net.train(stored)
         rows[rule] = net.recall(damaged).state
-        print(f"{rule}: {(rows[rule] == stored).all(1).sum()} of 26 restored exactly")
+        print(f"{rule}: {(rows[rule] == stored).all((1, 2)).sum()} of 26 restored exactly")
 
     shown = [string.ascii_uppercase.index(letter) for letter in "HOPFIELD"]
     figure, axes = plt.subplots(3, figsize=(7, 2.7), layout="constrained")

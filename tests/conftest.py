@@ -1,11 +1,12 @@
 import os
+import sys
 
 import numpy as np
 import pytest
 
 import hopfield
-from hopfield import _threads
 from hopfield._kernels import dispatch
+from hopfield._tuning import limits
 
 os.environ["MPLBACKEND"] = "Agg"
 
@@ -29,6 +30,14 @@ def threads(request, monkeypatch):
     before = hopfield.get_num_threads()
     hopfield.set_num_threads(request.param)
     if request.param > 1:
-        monkeypatch.setattr(_threads, "WORTH_A_THREAD", 1e3)
+        monkeypatch.setattr(limits, "worth_a_thread", 1e3)
+        monkeypatch.setattr(limits, "brief", 1e3)
     yield request.param
     hopfield.set_num_threads(before)
+
+
+@pytest.fixture
+def switch_interval():
+    before = sys.getswitchinterval()
+    yield sys.setswitchinterval
+    sys.setswitchinterval(before)

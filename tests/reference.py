@@ -1,6 +1,7 @@
 """The plain definitions that every fast path is tested against."""
 
 import itertools
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -51,32 +52,77 @@ WEIGHTS = {"hebb": hebb, "storkey": storkey, "projection": projection, "perceptr
 TIE = 1e-10
 
 
+def values(states, neurons="bipolar"):
+    return (np.asarray(states) > 0) * 1.0 if neurons == "binary" else spins(states)
+
+
+def fires(fields, states, ties="off"):
+    at_tie = {"off": False, "on": True, "keep": states, "flip": ~np.asarray(states, bool)}[ties]
+    return np.where(np.abs(fields) <= TIE, at_tie, fields > 0)
+
+
+@dataclass
+class Network:
+    W: np.ndarray
+    bias: object = 0
+    scale: float = 1
+    ties: str = "off"
+    neurons: str = "bipolar"
+
+    @classmethod
+    def like(cls, net, W=None):
+        W = np.array(net.getMatrix()) if W is None else W
+        return cls(W, net.bias, net.scale, net.ties, net.neurons)
+
+    def fields(self, states, known=True):
+        return self.scale * ((values(states, self.neurons) * known) @ self.W) + self.bias
+
+    def field(self, state, j):
+        bias = np.broadcast_to(self.bias, len(state))[j]
+        return self.scale * (values(state, self.neurons) @ self.W[:, j]) + bias
+
+    def energy(self, states):
+        s = values(states, self.neurons)
+        return -self.scale / 2 * ((s @ self.W) * s).sum(-1) - (s * self.bias).sum(-1)
+
+    def present(self, states):
+        return fires(self.fields(states), states, self.ties)
+
+    def sweep(self, state, update, clamp=None):
+        state = np.array(state, bool)
+        free = np.ones(len(state), bool) if clamp is None else ~clamp
+        if update == "sync":
+            return np.where(free, self.present(state), state)
+        for j in np.flatnonzero(free):
+            state[j] = fires(self.field(state, j), state[j], self.ties)
+        return state
+
+    def recall(self, cue, update="sequential", clamp=None, known=None, max_sweeps=100):
+        if known is not None:
+            cue = np.where(known, cue, fires(self.fields(cue, known), False, self.ties))
+        states = [np.array(cue, bool)]
+        for count in range(1, max_sweeps + 1):
+            states.append(self.sweep(states[-1], update, clamp))
+            if (states[-1] == states[-2]).all():
+                return states[-1], count, "fixed"
+            if count >= 2 and (states[-1] == states[-3]).all():
+                return states[-1], count, "cycle"
+        return states[-1], max_sweeps, "limit"
+
+    def without_self_coupling(self):
+        """The same energy: s * s is 1 for a bipolar neuron, and s for a binary one."""
+        own = self.scale / 2 * self.W.diagonal() * (self.neurons == "binary")
+        return replace(self, W=self.W - np.diag(self.W.diagonal()), bias=self.bias + own)
+
+    def cold_metropolis(self, state, update, field=0, clamp=None):
+        """A simulation's sweep at zero temperature."""
+        model = self if update == "sync" else self.without_self_coupling()
+        return replace(model, bias=model.bias + field, ties="flip").sweep(state, update, clamp)
+
+
 def present(W, states, bias=0, scale=1):
-    return scale * (spins(states) @ W) + bias > TIE
+    return Network(W, bias, scale).present(states)
 
 
 def energy(W, states, bias=0, scale=1):
-    s = spins(states)
-    return -scale / 2 * ((s @ W) * s).sum(-1) - (s * bias).sum(-1)
-
-
-def sweep(W, state, update, bias=0, scale=1, clamp=None):
-    state = np.array(state, bool)
-    free = np.ones(len(W), bool) if clamp is None else ~clamp
-    if update == "sync":
-        return np.where(free, present(W, state, bias, scale), state)
-    bias = np.broadcast_to(bias, len(W))
-    for j in np.flatnonzero(free):
-        state[j] = present(W[:, j], state, bias[j], scale)
-    return state
-
-
-def recall(W, cue, update="sequential", bias=0, scale=1, clamp=None, max_sweeps=100):
-    states = [np.array(cue, bool)]
-    for count in range(1, max_sweeps + 1):
-        states.append(sweep(W, states[-1], update, bias, scale, clamp))
-        if (states[-1] == states[-2]).all():
-            return states[-1], count, "fixed"
-        if count >= 2 and (states[-1] == states[-3]).all():
-            return states[-1], count, "cycle"
-    return states[-1], max_sweeps, "limit"
+    return Network(W, bias, scale).energy(states)

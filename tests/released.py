@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from helpers import network
 
-from hopfield import Simulation, corrupt, experiments, random_patterns
+from hopfield import HopfieldNetwork, Simulation, corrupt, experiments, random_patterns
 
 SIZE = 75
 KINDS = ["hebb", "storkey", "projection", "perceptron", "dense hebb", "real", "tied", "asymmetric"]
@@ -21,6 +21,8 @@ UPDATES = ["sequential", "random", "sync"]
 def simulation(kind, update, dynamics="glauber", driven=False, size=SIZE):
     rng = np.random.default_rng(7)
     net, options = network(kind, size, size // 9, rng), {}
+    if kind == "asymmetric":  # the first release let a neuron pull on itself
+        net = HopfieldNetwork.from_weights(net.getMatrix() * (1 - np.eye(size)), scale=net.scale)
     if driven:
         net.bias = rng.normal(0, 0.1, size)
         options = {"field": rng.normal(0, 0.1, size), "clamp": rng.random(size) < 0.1}

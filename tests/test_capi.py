@@ -5,7 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
-from helpers import KINDS, ROOT, network, python
+from helpers import ROOT, SETTINGS, network, python
 from numpy.testing import assert_array_equal
 
 from hopfield import HopfieldException, Simulation, random_patterns, to_bipolar
@@ -22,16 +22,17 @@ def cool(tmp_path_factory):
         return importlib.import_module("cooling").cool
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("kind", "neurons"), SETTINGS)
 @pytest.mark.parametrize("driven", [False, True])
-def test_it_equals_the_python_calls(cool, kind, driven, rng):
-    net, start = network(kind, 150, 12, rng), random_patterns(1, 150, rng=rng)[0]
+def test_it_equals_the_python_calls(cool, kind, neurons, driven, rng):
+    net = network(kind, 150, 12, rng, ties="keep", neurons=neurons)
+    start = random_patterns(1, 150, rng=rng)[0]
     net.bias = rng.normal(0, 0.1, 150) if driven else 0
     field, schedule = rng.normal(0, 0.2, 150) if driven else None, np.linspace(1.5, 0, 9)
     sim, flips = Simulation(net, start, field=field, rng=4), 0
     for sim.temperature in schedule:
         flips += sim.step()
-    spins = to_bipolar(start)
+    spins = to_bipolar(start, np.int8)
     assert cool(net, spins, schedule, field, rng=4) == flips
     assert_array_equal(spins, to_bipolar(net.present(sim.state)))
 

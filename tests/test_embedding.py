@@ -1,9 +1,7 @@
-"""Threads, fork, Ctrl-C and the environment."""
+"""Threads, and the environment."""
 
 import copy
 import os
-import signal
-import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -11,21 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import reference
-from helpers import network, python, trained, weights
+from helpers import linux, network, python, trained, weights
 from numpy.testing import assert_allclose, assert_array_equal
 
 import hopfield
-from hopfield import HopfieldException, HopfieldNetwork, Simulation, random_patterns
+from hopfield import HopfieldException, HopfieldNetwork, Simulation, _machine, random_patterns
 from hopfield._kernels import dispatch
-
-posix = pytest.mark.skipif(os.name != "posix", reason="needs fork or interval timers")
-
-
-@pytest.fixture
-def switch_interval():
-    before = sys.getswitchinterval()
-    yield sys.setswitchinterval
-    sys.setswitchinterval(before)
 
 
 def together(*tasks):
@@ -37,12 +26,13 @@ def together(*tasks):
 def test_long_calls_release_the_gil(call, switch_interval, rng):
     net, cues = network("hebb", 3000, 600, rng), random_patterns(200, 3000, rng=rng)
     sim = Simulation(net, cues[0], temperature=2)
+    unread = [copy.copy(net) for _ in range(50)]  # as copying releases the GIL too
     work = {
         "present": lambda: net.present(cues),
         "recall": lambda: net.recall(cues[0]),
         "run": lambda: sim.run(100),
         "step": sim.step,
-        "getMatrix": lambda: copy.copy(net).getMatrix(),
+        "getMatrix": lambda: unread.pop().getMatrix(),
     }[call]
     work()
     go, ran = threading.Event(), []
@@ -115,6 +105,44 @@ def test_a_copy_never_sees_half_a_clear(switch_interval, rng):
         assert energy in (0, -500_000)
 
 
+def test_a_reader_sees_only_weights_and_biases_that_went_together(switch_interval):
+    switch_interval(1e-6)
+    net, on, done = HopfieldNetwork(4), np.ones(4), threading.Event()
+
+    def write():
+        for count in range(1, 20_000):
+            net.train(on)
+            net.bias = count / 2**20
+        done.set()
+
+    def read():
+        while not done.is_set():
+            trained_so_far, biased_so_far = divmod(4 * net.fields(on)[0], 3)
+            assert biased_so_far * 2**18 <= trained_so_far
+
+    together(read, read, write)
+
+
+def test_a_copied_simulation_is_on_the_trajectory(switch_interval, rng):
+    switch_interval(1e-6)
+    net = network("hebb", 1000, 3, rng)
+    sim = Simulation(net, net.patterns[0], temperature=1.5, rng=0)
+    twin, copies = copy.copy(sim), []
+
+    def step():
+        while len(copies) < 3000:
+            sim.step()
+
+    together(step, lambda: [copies.append(copy.copy(sim)) for _ in range(3000)])
+    for each in copies:
+        twin.run(each.sweeps - twin.sweeps)
+        assert_array_equal(each.state, twin.state)
+        each.step()
+        ahead = copy.copy(twin)
+        ahead.step()
+        assert_array_equal(each.state, ahead.state)
+
+
 def test_threads_can_share_one_simulation(switch_interval, rng):
     switch_interval(1e-5)
     net = network("hebb", 100, 5, rng)
@@ -123,82 +151,6 @@ def test_threads_can_share_one_simulation(switch_interval, rng):
     together(lambda: [sim.step() for _ in range(3000)], lambda: [sim.run(100) for _ in range(30)])
     twin.run(6000)
     assert_array_equal(sim.state, twin.state)
-
-
-@posix
-def test_a_forked_child_does_not_hang():
-    code = """
-        import os, signal, threading, time, hopfield
-        hopfield.set_num_threads(3)
-        patterns = hopfield.random_patterns(400, 4000, rng=0)
-        net = hopfield.HopfieldNetwork(4000)
-        net.train(patterns)
-        expected = net.present(patterns)
-        holder = threading.Thread(target=net._lock.acquire)  # as if in mid-training
-        holder.start()
-        holder.join()
-        if os.fork() == 0:
-            signal.alarm(60)
-            same = (net.present(patterns) == expected).all()
-            net.train(patterns)
-            os._exit(0 if same and net.n_patterns == 800 else 1)
-        print(os.wait()[1])
-    """
-    assert python(code).strip() == "0"
-
-
-def test_work_at_interpreter_exit():
-    code = """
-        import atexit, hopfield
-        net, patterns = hopfield.HopfieldNetwork(4000), hopfield.random_patterns(300, 4000, rng=0)
-        atexit.register(lambda: (net.train(patterns), print(net.present(patterns).shape)))
-    """
-    assert python(code).strip() == "(300, 4000)"
-
-
-def interrupt(call, after=0.1):
-    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    signal.setitimer(signal.ITIMER_REAL, after)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            call()
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, previous)
-
-
-@posix
-@pytest.mark.parametrize(("size", "count"), [(200, 10), (1_000_000, 700)])
-def test_ctrl_c_leaves_a_simulation_between_sweeps(size, count, rng):
-    net = HopfieldNetwork(size)
-    for _ in range(count // 10):
-        net.train(random_patterns(10, size, rng=rng))
-    sim = Simulation(net, np.ones(size, bool), temperature=1.5, rng=0)
-    sim.step()
-    twin = copy.copy(sim)
-    interrupt(lambda: sim.run(10**12))
-    sim.step()
-    twin.run(sim.sweeps - 1)
-    assert_array_equal(sim.state, twin.state)
-
-
-@posix
-@pytest.mark.parametrize("batch", [1, 5])
-def test_ctrl_c_ends_a_recall_on_every_thread(batch, threads, rng):
-    net, cues = network("asymmetric", 400, 0, rng), random_patterns(batch, 400, rng=rng)
-    interrupt(lambda: net.recall(cues, max_sweeps=10**12))
-    meeting = threading.Barrier(threads)  # which a thread that is still recalling would miss
-    hopfield._threads.split(lambda *_: meeting.wait(30), threads, 1e6)
-
-
-@posix
-@pytest.mark.parametrize("rule", ["storkey", "projection", "perceptron"])
-def test_ctrl_c_in_training_changes_nothing(rule, rng):
-    net, more = network(rule, 2500, 3, rng), random_patterns(3000, 2500, rng=rng)
-    before = weights(net)
-    interrupt(lambda: net.train(more), 0.03)
-    assert net.n_patterns == 3
-    assert_array_equal(net.getMatrix(), before)
 
 
 def test_global_random_state_is_untouched(rng):
@@ -217,6 +169,39 @@ def test_thread_count():
     assert 1 <= int(python(code, OMP_NUM_THREADS="")) <= os.cpu_count()
     with pytest.raises(HopfieldException, match="at least 1"):
         hopfield.set_num_threads(0)
+
+
+@pytest.mark.parametrize(
+    ("files", "limited"),
+    [
+        ({"cpu.max": "50000 100000\n", "memory.max": "1000000\n"}, True),
+        (
+            {
+                "cpu/cpu.cfs_quota_us": "100000\n",
+                "cpu/cpu.cfs_period_us": "100000\n",
+                "memory/memory.limit_in_bytes": "1000000\n",
+            },
+            True,
+        ),
+        ({"cpu.max": "max 100000\n", "memory.max": "max\n"}, False),
+        ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, False),
+    ],
+)
+@linux
+def test_a_containers_limits(files, limited, tmp_path, monkeypatch):
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    monkeypatch.setattr(_machine, "CGROUP", tmp_path)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64))
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    assert _machine.usable_cpus() == (1 if limited else 64)
+    assert (_machine.usable_memory.__wrapped__() == 10**6) == limited
+
+
+def test_the_build_keeps_subnormal_numbers():
+    """Linking with fast-math would flush them to zero in the whole process."""
+    assert float.fromhex("0x1p-1074") * len("xx") > 0
 
 
 def test_the_instruction_set_can_be_capped():

@@ -2,17 +2,16 @@ import copy
 import io
 import os
 import pickle
-import stat
 import tracemalloc
 import zipfile
 
 import numpy as np
 import pytest
 import reference
-from helpers import DATA, KINDS, RULES, bits, network, python, trained, weights
+from helpers import DATA, KINDS, RULES, bits, network, weights
 from numpy.testing import assert_allclose, assert_array_equal
 
-from hopfield import HopfieldException, HopfieldNetwork, _file, random_patterns
+from hopfield import HopfieldException, HopfieldNetwork, random_patterns
 
 
 def through_a_file(net, folder):
@@ -31,6 +30,7 @@ CLONES = {
 
 def assert_same(a, b):
     assert (a.size, a.rule, a.scale, a.storage) == (b.size, b.rule, b.scale, b.storage)
+    assert (a.ties, a.neurons) == (b.ties, b.neurons)
     assert_array_equal(a.patterns, b.patterns)
     assert_array_equal(a.bias, b.bias)
     assert_array_equal(a.getMatrix(), b.getMatrix())
@@ -73,6 +73,7 @@ V1_PATTERNS = bits("1100101011", "0110011101", "1111000010")
 def test_version_1_files_open(rule):
     net = HopfieldNetwork.load(DATA / "v1" / f"{rule}.npz")
     assert (net.rule, net.scale) == (rule, 0.1 if rule == "hebb" else 1)
+    assert (net.ties, net.neurons) == ("off", "bipolar")
     assert_array_equal(net.patterns, V1_PATTERNS)
     assert_array_equal(net.bias, np.arange(10) / 100)
     assert_allclose(net.getMatrix(), reference.WEIGHTS[rule](V1_PATTERNS), atol=1e-12)
@@ -123,7 +124,7 @@ def rewritten(name, path, **changes):
 @pytest.mark.parametrize(
     ("name", "changes", "cause"),
     [
-        ("hebb", {"hopfield_version": 2}, "newer"),
+        ("hebb", {"hopfield_version": 99}, "newer"),
         ("hebb", {"hopfield_version": None}, "not a hopfield file"),
         ("hebb", {"size": 2**31 - 1}, "disagrees"),
         ("hebb", {"size": 9, "bias": None}, "more neurons"),
@@ -173,42 +174,34 @@ def test_a_header_cannot_force_a_large_allocation(tmp_path):
     assert peak < 10**6
 
 
-def test_missing_paths_are_os_errors(tmp_path):
-    for action in (HopfieldNetwork.load, HopfieldNetwork(4).save):
-        with pytest.raises(FileNotFoundError, match="mine"):
-            action(tmp_path / "nowhere" / "mine")
+def test_a_compressed_file_cannot_force_a_large_allocation(tmp_path):
+    with np.load(DATA / "v1" / "hebb.npz") as archive:
+        np.savez_compressed(tmp_path / "net", **{**archive, "patterns": np.zeros((10**7, 2), "u1")})
+    tracemalloc.start()
+    with pytest.raises(HopfieldException, match="altered"):
+        HopfieldNetwork.load(tmp_path / "net.npz")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 10**6
 
 
-def test_a_failed_save_leaves_the_earlier_file(tmp_path, monkeypatch):
-    def full_disk(archive):
-        raise OSError("No space left on device")
-
-    trained(bits("0101")).save(tmp_path / "net")
-    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
-        patch.setattr(_file, "checksum", full_disk)
-        HopfieldNetwork(9).save(tmp_path / "net")
-    assert HopfieldNetwork.load(tmp_path / "net").size == 4
-    assert os.listdir(tmp_path) == ["net"]
-
-
-def test_a_killed_save_leaves_the_earlier_file(tmp_path):
-    trained(bits("0101")).save(tmp_path / "net")
-    code = """
-        import os, sys, hopfield
-        hopfield._file.checksum = lambda archive: os._exit(0)
-        hopfield.HopfieldNetwork(9).save(sys.argv[1])
-        sys.exit("not killed")
-    """
-    python(code, tmp_path / "net")
-    assert HopfieldNetwork.load(tmp_path / "net").size == 4
+@pytest.mark.parametrize("kind", ["hebb", "storkey", "whole"])
+def test_a_repacked_file_loads(kind, tmp_path, rng):
+    net = network(kind, 200, 3, rng)
+    net.save(tmp_path / "net")
+    with np.load(tmp_path / "net") as archive:
+        np.savez_compressed(tmp_path / "numpy.npz", **archive)
+    with (
+        zipfile.ZipFile(tmp_path / "net") as source,
+        zipfile.ZipFile(tmp_path / "net.zip", "w", zipfile.ZIP_DEFLATED) as target,
+    ):
+        for name in sorted(source.namelist()):
+            target.writestr(name, source.read(name))
+    for name in ("numpy.npz", "net.zip"):
+        assert_same(HopfieldNetwork.load(tmp_path / name), net)
 
 
-@pytest.mark.skipif(os.name != "posix", reason="links and modes")
-def test_saving_keeps_a_link_and_the_permissions(tmp_path):
-    target, link = tmp_path / "target", tmp_path / "link"
-    target.touch(0o600)
-    link.symlink_to(target)
-    HopfieldNetwork(9).save(link)
-    assert link.is_symlink()
-    assert HopfieldNetwork.load(target).size == 9
-    assert stat.S_IMODE(target.stat().st_mode) == 0o600
+@pytest.mark.parametrize("how", CLONES)
+def test_the_settings_are_saved(how, tmp_path):
+    clone = CLONES[how](HopfieldNetwork(4, ties="keep", neurons="binary"), tmp_path)
+    assert (clone.ties, clone.neurons) == ("keep", "binary")

@@ -28,6 +28,8 @@ def unaligned(x):
 HOLDERS = {
     **{f"0/1 {t}": lambda x, t=t: x.astype(t) for t in [*SIGNED, "u1", "u2", "u4", "u8", ">u4"]},
     **{f"-1/1 {t}": lambda x, t=t: np.where(x, 1, -1).astype(t) for t in SIGNED},
+    **{f"0/255 {t}": lambda x, t=t: (255 * x).astype(t) for t in [*SIGNED[1:], "u1", "u2", ">u4"]},
+    "list of 0/255": lambda x: (255 * x).tolist(),
     "bool bytes of 255": lambda x: (x * np.uint8(255)).view(bool),
     "bool bytes of 2, strided": lambda x: np.repeat(x * np.uint8(2), 2, -1).view(bool)[..., ::2],
     "fortran": np.asfortranarray,
@@ -52,7 +54,7 @@ def test_every_holder_gives_the_same_result(holder, isa, rng):
     assert_array_equal(net.present(hold(cues)), clean.present(cues), strict=True)
     assert_array_equal(net.present(hold(cues[0])), clean.present(cues[0]), strict=True)
     assert_array_equal(to_bool(hold(cues)).view(np.uint8), cues)
-    assert_array_equal(to_bipolar(hold(cues)), np.where(cues, 1, -1).astype("i1"), strict=True)
+    assert_array_equal(to_bipolar(hold(cues)), np.where(cues, 1.0, -1.0), strict=True)
 
 
 def test_buffers_and_memory_maps(tmp_path):
@@ -69,9 +71,23 @@ def test_pillow_and_pandas(rng):
     assert_array_equal(trained(pandas.DataFrame(picture).astype({0: int})).patterns, picture)
 
 
+def test_another_packages_dtype():
+    quad = pytest.importorskip("numpy_quaddtype").QuadPrecDType()
+    assert_array_equal(trained(np.array([0, 0, 1, 1], quad)).patterns, [bits("0011")])
+    net = HopfieldNetwork.from_weights(
+        np.array([[0, 2], [2, 0]], quad), bias=np.array([1, 2], quad)
+    )
+    assert_array_equal(net.fields(np.array([1, -1], quad)), [-1, 4])
+    with pytest.raises(MatrixError, match="nan"):
+        net.present(np.array([0, np.nan], quad))
+
+
 REFUSED = [
     ([0, 1, 2, 1], "holds 2"),
-    (np.array([0, 255, 0, 255], "u1"), "holds 255"),
+    (np.array([0, 255, 0, 1], "u1"), "255 and also 1"),
+    ([-1, 255, -1, 255], "255 and also -1"),
+    (np.array([0, 255, 0, 254], "u1"), "holds 254"),
+    (np.array([0, 1, 0, 1], "m8[s]"), "timedelta"),
     (np.array([1, 2**64 - 1, 1, 1], "u8"), "holds 18446744073709551615"),
     ([0, 1, 257, 1], "holds 257"),
     ([0, 1, 0.5, 1], "holds 0.5"),
@@ -94,8 +110,8 @@ REFUSED = [
     ([], "size 0"),
     (1, "shape"),
     (np.ones((4, 3)), "transposed"),
-    (np.ones((2, 2)), "flatten"),
-    (np.ones((3, 2, 2)), "flatten"),
+    (np.ones((2, 3)), "neither one picture"),
+    (np.ones((2, 2, 3)), "colours"),
 ]
 
 
@@ -107,16 +123,18 @@ def test_a_refusal_names_the_cause_and_changes_nothing(bad, cause, storage):
     for method in (net.train, net.forget):
         with pytest.raises(NeuralNetworkError, match=cause):
             method(bad)
-    for method in (net.present, net.recall, net.fields, net.energy, net.overlaps):
+    for method in (net.present, net.recall, net.fields, net.energy, net.overlaps, net.nearest):
         with pytest.raises(MatrixError, match=cause):
             method(bad)
     assert_array_equal(net.getMatrix(), before)
     assert net.n_patterns == 1
 
 
-@pytest.mark.parametrize(("last", "cause"), [(-1, "both 0 and -1"), (3, "holds 3")])
+@pytest.mark.parametrize(
+    ("last", "cause"), [(-1, "both 0 and -1"), (3, "holds 3"), (255, "255 and also 1")]
+)
 def test_a_large_batch_is_checked_as_a_whole(last, cause, threads):
-    batch = np.ones((3000, 3000), np.int8)
+    batch = np.ones((3000, 3000), np.uint8 if last > 0 else np.int8)
     batch[0, 0], batch[-1, -1] = 0, last
     net = HopfieldNetwork(3000)
     for method in (net.train, net.present):
@@ -151,6 +169,12 @@ def test_unknown_options_list_the_valid_ones():
         HopfieldNetwork(4, storage=["sparse"])
     with pytest.raises(HopfieldException, match="'sequential', 'random', 'sync'"):
         HopfieldNetwork(4).recall(bits("0101"), update="Async")
+    with pytest.raises(HopfieldException, match="'off', 'on', 'keep'"):
+        HopfieldNetwork(4, ties=True)
+    with pytest.raises(HopfieldException, match="'bipolar', 'binary'"):
+        HopfieldNetwork.from_weights([[0]], neurons="0/1")
+    with pytest.raises(HopfieldException, match=r"storkey.*binary neurons.*'hebb'"):
+        HopfieldNetwork(4, rule="storkey", neurons="binary")
 
 
 @pytest.mark.parametrize(
@@ -169,26 +193,3 @@ def test_unknown_options_list_the_valid_ones():
 def test_from_weights_refusals(W, options, cause):
     with pytest.raises(HopfieldException, match=cause):
         HopfieldNetwork.from_weights(W, **options)
-
-
-@pytest.mark.parametrize("fraction", [0, 0.1, 0.5, 0.75, 1])
-def test_corrupt_flips_an_exact_and_uniform_choice(fraction, rng):
-    patterns = random_patterns(4000, 25, rng=rng)
-    flipped = corrupt(patterns, fraction, rng=1) != patterns
-    assert (flipped.sum(1) == round(fraction * 25)).all()
-    assert np.allclose(flipped.mean(0), round(fraction * 25) / 25, atol=0.03)
-    assert_array_equal(corrupt(patterns, fraction, rng=1) != patterns, flipped)
-
-
-@pytest.mark.parametrize("fraction", [-0.1, 1.1, np.nan, [0.1, 0.2]])
-def test_corrupt_refuses_a_bad_fraction(fraction):
-    with pytest.raises(HopfieldException, match="fraction"):
-        corrupt(bits("0101"), fraction)
-
-
-def test_random_patterns_are_fair_and_seeded():
-    patterns = random_patterns(5000, 3501, rng=3)
-    assert patterns.dtype == bool
-    assert np.allclose(patterns.mean(0), 0.5, atol=0.04)
-    assert np.allclose(patterns.mean(1), 0.5, atol=0.05)
-    assert_array_equal(random_patterns(2, 3501, rng=3), patterns[:2])

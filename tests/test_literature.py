@@ -10,8 +10,8 @@ figures = SimpleNamespace(**runpy.run_path(str(ROOT / "examples" / "published_fi
 
 
 def test_hopfields_exact_recall(rng):
-    assert figures.exact_recall(True, rng) == pytest.approx([0.6, 0.55], abs=0.06)
-    assert figures.exact_recall(False, rng) == pytest.approx([0.97, 0.97], abs=0.03)
+    assert figures.exact_recall("binary", "keep", rng) == pytest.approx(0.6, abs=0.04)
+    assert figures.exact_recall("bipolar", "off", rng) == pytest.approx(0.97, abs=0.03)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from helpers import bits, trained, weights
 from numpy.testing import assert_array_equal
 
 from hopfield import HopfieldNetwork, Matrix, MatrixError
-from hopfield._rules.hebb import Hebb
+from hopfield._rules.given import Given
 
 
 @pytest.fixture(params=["auto", "dense"])
@@ -140,7 +140,7 @@ def test_a_network_is_freed_without_the_cycle_collector():
 
 
 def test_an_interrupted_edit_is_finished(net, monkeypatch):
-    edited, interrupts = Hebb.edited, [KeyboardInterrupt]
+    edited, interrupts = Given.edited, [KeyboardInterrupt]
 
     def interrupted(*arguments):
         memory = edited(*arguments)
@@ -148,7 +148,7 @@ def test_an_interrupted_edit_is_finished(net, monkeypatch):
             raise interrupts.pop()
         return memory
 
-    monkeypatch.setattr(Hebb, "edited", interrupted)
+    monkeypatch.setattr(Given, "edited", interrupted)
     with pytest.raises(KeyboardInterrupt):
         net.getMatrix().add(0, 1, 10)
     assert pickle.loads(pickle.dumps(net)).getMatrix().get(0, 1) == 9

@@ -54,3 +54,24 @@ def test_phase_map(ax, table):
         plot.phase_map(table[table["temperature"] == 0])
     drawn = plot.phase_map(table, above=0.9, ax=ax).collections[0].get_array()
     assert_allclose(drawn, (table["overlap"] > 0.9).reshape(3, 2, -1).mean(2)[[1, 2, 0]].T)
+
+
+def test_pictures_are_drawn_as_they_are(ax):
+    picture = bits("110", "001")
+    for given, shape in [(picture, None), (picture[None], None), (255 * picture, (2, 3))]:
+        assert_array_equal(plot.patterns(given, shape).images[0].get_array(), picture)
+    drawn = plot.patterns([picture, ~picture], ax=ax).images[0].get_array().filled(9)
+    assert_array_equal(drawn, [[1, 1, 0, 9, 0, 0, 1], [0, 0, 1, 9, 1, 1, 0]])
+    assert plot.patterns(bits("1100")[:, None]).images[0].get_array().shape == (2, 2)
+
+
+def test_a_picture_is_upright_whatever_the_settings(ax):
+    with plt.rc_context({"image.origin": "lower"}):
+        assert plot.patterns(bits("1100"), ax=ax).yaxis_inverted()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("style", [{"marker": "s"}, {"linestyle": "--"}, {"ls": ":"}, {"fmt": "o"}])
+def test_curves_take_any_style(style, ax, table):
+    line = plot.curves(table, ax=ax, **style).containers[0].lines[0]
+    assert line.get_marker() == style.get("marker", style.get("fmt", "."))

@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
 import reference
-from helpers import KINDS, bits, network, trained, weights
+from helpers import SETTINGS, bits, network, trained
 from numpy.testing import assert_array_equal
+from reference import Network
 
 from hopfield import (
     HopfieldException,
     HopfieldNetwork,
+    MatrixError,
     NeuralNetworkError,
     corrupt,
     random_patterns,
@@ -33,21 +35,74 @@ def test_a_stored_sequence_replays(rng):
     assert_array_equal(result.state, patterns[3])
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("kind", "neurons"), SETTINGS)
 @pytest.mark.parametrize("update", ["sequential", "sync"])
-def test_recall_equals_a_literal_loop(kind, update, isa, threads, rng):
-    for size, extras in [(21, False), (70, True), (290, False)]:
-        net, cues = network(kind, size, size // 4, rng), random_patterns(3, size, rng=rng)
-        net.bias = rng.normal(0, 0.1, size) * extras
-        clamp = (rng.random(cues.shape) < 0.2) & extras
+def test_recall_equals_a_literal_loop(kind, neurons, update, isa, threads, rng):
+    for size, ties, extras in [(21, "keep", 0), (25, "on", 0), (70, "off", 1), (290, "off", 0)]:
+        net = network(kind, size, size // 4 // 2 * 2, rng, ties=ties, neurons=neurons)
+        net.bias, cues = rng.normal(0, 0.1, size) * extras, random_patterns(3, size, rng=rng)
+        clamp = (rng.random(cues.shape) < 0.2) & bool(extras)
         result = net.recall(cues, update=update, clamp=clamp if extras else None, max_sweeps=12)
         for b, cue in enumerate(cues):
-            state, sweeps, status = reference.recall(
-                weights(net), cue, update, net.bias, net.scale, clamp[b], 12
-            )
+            state, sweeps, status = Network.like(net).recall(cue, update, clamp[b], max_sweeps=12)
             assert_array_equal(result.state[b], state)
             assert (result.sweeps[b], result.status[b]) == (sweeps, status)
             assert result.converged[b] == (status == "fixed")
+
+
+@pytest.mark.parametrize(("kind", "neurons"), SETTINGS)
+@pytest.mark.parametrize("ties", ["off", "on", "keep"])
+def test_a_partial_cue_equals_a_literal_loop(kind, neurons, ties, threads, rng):
+    net, cues = network(kind, 40, 6, rng, ties=ties, neurons=neurons), random_patterns(8, 40, rng=1)
+    known = rng.random(cues.shape) < np.linspace(0, 1, 8)[:, None]
+    clamp = rng.random(cues.shape) < 0.5  # which shows what the first step did
+    for net.bias in (0, rng.normal(0, 0.1, 40)):
+        result = net.recall(np.where(known, cues, np.nan), known=known, clamp=clamp, max_sweeps=9)
+        for b, cue in enumerate(cues):
+            expected = Network.like(net).recall(cue, "sequential", clamp[b], known[b], 9)
+            assert_array_equal(result.state[b], expected[0])
+            assert (result.sweeps[b], result.status[b]) == expected[1:]
+
+
+@pytest.mark.parametrize(
+    "cue",
+    [
+        [1, 0, -1, 0, 0, 0],
+        [1, 7, -1, np.inf, 0.5, 255],
+        [255, None, 0, None, None, None],
+        np.ma.array([True, False, False, False, False, False], mask=[0, 1, 0, 1, 1, 1]),
+    ],
+)
+def test_unknown_values_are_ignored(cue):
+    result = trained(bits("110111")).recall(cue, known=bits("101000"))
+    assert_array_equal(result.state, bits("110111"), strict=True)
+    assert result.sweeps == 1
+
+
+def test_one_known_neuron_is_enough_and_known_values_are_checked():
+    net, cue = trained(bits("110111")), np.array([1, 0, 0, 0, 0, 0])
+    assert_array_equal(net.recall(cue, known=cue != 0).state, bits("110111"))
+    for missing in (0, np.nan):
+        with pytest.raises(MatrixError, match="known="):
+            net.recall([1, missing, -1, 1, 1, 1])
+    with pytest.raises(MatrixError, match="holds 7"):
+        net.recall([1, 7, 0, 0, 0, 0], known=bits("110000"))
+
+
+@pytest.mark.parametrize(
+    ("size", "count", "batch"), [(5, 40, 1), (70, 9000, 3), (784, 3000, 70), (4200, 50, 17)]
+)
+def test_nearest_is_the_first_with_the_highest_overlap(size, count, batch, isa, threads, rng):
+    patterns = random_patterns(count, size, rng=rng)
+    patterns[-1] = patterns[count // 2]
+    cues = np.vstack([patterns[-1], random_patterns(batch - 1, size, rng=rng)])
+    net, expected = trained(patterns), (reference.spins(cues) @ reference.spins(patterns).T)
+    assert_array_equal(net.nearest(cues), expected.argmax(1), strict=True)
+    assert_array_equal(net.overlaps(cues), expected / size)
+    assert type(net.nearest(cues[0])) is int
+    assert net.nearest(cues[:0]).shape == (0,)
+    with pytest.raises(MatrixError, match="no patterns"):
+        HopfieldNetwork(size).nearest(cues)
 
 
 @pytest.mark.parametrize("size", [60, 2500])
@@ -72,7 +127,14 @@ def test_one_mask_serves_a_batch(rng):
 
 @pytest.mark.parametrize(
     "options",
-    [{"clamp": [True] * 3}, {"clamp": np.ones((2, 4))}, {"clamp": [0, 1, 2, 3]}, {"max_sweeps": 0}],
+    [
+        {"clamp": [True] * 3},
+        {"clamp": np.ones((2, 4))},
+        {"clamp": [0, 1, 2, 3]},
+        {"max_sweeps": 0},
+        {"known": [True] * 3},
+        {"known": [0, 1, 255, 1]},
+    ],
 )
 def test_refusals(options):
     with pytest.raises(HopfieldException, match=next(iter(options))):

@@ -103,9 +103,10 @@ def test_under_projection_every_pattern_is_a_fixed_point(seed):
 def test_letters():
     pytest.importorskip("matplotlib")
     letters = runpy.run_path(str(ROOT / "examples" / "restore_pictures.py"))["letters"](32)
-    net = trained(letters, rule="projection")
+    net = HopfieldNetwork(32 * 32, rule="projection")
+    net.train(letters)
     assert_array_equal(net.recall(corrupt(letters, 0.1, rng=0)).state, letters)
-    assert not trained(letters).stable().any()
+    assert not trained(letters.reshape(26, -1)).stable().any()
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -1,16 +1,17 @@
 """Large networks, each in a process of its own so that its peak memory can be read."""
 
-import sys
+import gc
 import textwrap
 import tracemalloc
 
 import numpy as np
 import pytest
-from helpers import python
+import reference
+from helpers import linux, python, trained
 
-from hopfield import HopfieldNetwork
+from hopfield import HopfieldNetwork, Simulation, _machine, random_patterns, to_bipolar
+from hopfield._storage import summed
 
-linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 PRELUDE = """
 import re, numpy as np, pytest
 from hopfield import *
@@ -85,3 +86,93 @@ def test_clear_allocates_no_matrix():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 10**5
+
+
+def allocated(work):
+    """The bytes that `work` allocates at its peak, and those that it leaves."""
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[::-1]
+    finally:
+        tracemalloc.stop()
+
+
+def test_forgetting_a_large_batch_is_linear():
+    """Quadratic time would be hours."""
+    code = """
+        from hopfield import *
+        patterns, net = random_patterns(1_000_000, 40, rng=0), HopfieldNetwork(40)
+        net.train(patterns)
+        net.forget(patterns[:-1])
+        assert (net.patterns == patterns[-1]).all() and net.nbytes < 1000
+    """
+    python(code, timeout=60)
+
+
+def test_forgetting_the_newest_copies_little_and_frees_memory():
+    patterns = random_patterns(3000, 4000, rng=0)
+    net, copied = trained(patterns), 0
+    whole = net.nbytes
+    for pattern in patterns[:9:-1]:
+        copied += allocated(lambda pattern=pattern: net.forget(pattern))[0]
+    assert copied < 20 * whole
+    assert net.nbytes < whole / 100
+    assert (net.patterns == patterns[:10]).all()
+
+
+def test_fractional_weights_take_in_each_pattern_once(monkeypatch, rng):
+    W, patterns, added = rng.normal(size=(30, 30)), random_patterns(200, 30, rng=rng), []
+    net, accumulate = HopfieldNetwork.from_weights(W), summed.accumulate
+
+    def counting(old, some, *rest):
+        added.append(len(some))
+        return accumulate(old, some, *rest)
+
+    monkeypatch.setattr(summed, "accumulate", counting)
+    for change, some in [(net.train, patterns), (net.forget, patterns[:99:-1])]:
+        for pattern in some:
+            change(pattern)
+            net.present(pattern)
+        assert (net.getMatrix() == W + reference.hebb(net.patterns)).all()
+    assert sum(added) == 300
+
+
+def test_a_dropped_matrix_is_freed_and_a_loop_keeps_it():
+    net = trained(random_patterns(3, 1000, rng=0))
+    gc.collect()
+    peak, left = allocated(lambda: net.getMatrix().get(0, 1))
+    assert left < 10**5 < 8e6 < peak
+
+    def loop():
+        peaks = []
+        for column in range(100):
+            tracemalloc.reset_peak()
+            net.getMatrix().get(0, column)
+            now, peak = tracemalloc.get_traced_memory()
+            peaks.append(peak - now)
+        assert max(peaks) < 10**5
+        gc.collect()
+
+    assert allocated(loop)[1] < 10**5
+
+
+TOO_LARGE = {
+    **{
+        rule: lambda x, rule=rule: trained(x, rule=rule, storage="dense")
+        for rule in ("hebb", "storkey", "projection", "perceptron")
+    },
+    "getMatrix": lambda x: trained(x).getMatrix(),
+    "from_weights": lambda x: HopfieldNetwork.from_weights(np.broadcast_to(0.0, (5000, 5000))),
+    "trace": lambda x: Simulation(trained(x), x[0]).run(10**5, record="state"),
+    "random_patterns": lambda x: random_patterns(10**5, 5000),
+    "to_bipolar": lambda x: to_bipolar(np.ones((3000, 5000), bool)),
+    "overlaps": lambda x: trained(np.ones((5000, 9), bool)).overlaps(np.ones((5000, 9), bool)),
+}
+
+
+@pytest.mark.parametrize("name", TOO_LARGE)
+def test_what_exceeds_the_machine_is_refused(name, monkeypatch):
+    monkeypatch.setattr(_machine, "usable_memory", lambda: 10**8)
+    with pytest.raises(MemoryError, match=r"has 0\.1 GB"):
+        TOO_LARGE[name](random_patterns(3, 5000, rng=0))

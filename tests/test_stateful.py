@@ -37,18 +37,23 @@ class Model:
         del self.history[np.flatnonzero(matches)[-1]]
 
 
+COLD = {"update": "sequential", "dynamics": "metropolis"}
 ACTIONS = ["train", "forget", "edit", "clear", "bias", "present", "recall", "step", "copy", "look"]
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(24))
 def test_random_call_sequences(seed, isa, tmp_path):
     rng = np.random.default_rng(seed)
     size, rule = rng.choice([3, 12, 33, 70]), ["hebb", "hebb", "storkey", "projection"][seed % 4]
-    net = HopfieldNetwork(size, rule=rule, storage=rng.choice(["auto", "dense"]))
-    model, sim = Model(size, rule), Simulation(net, np.ones(size), update="sequential")
+    ties = rng.choice(["off", "on", "keep"])
+    neurons = rng.choice(["bipolar", "binary"]) if rule == "hebb" else "bipolar"
+    storage = rng.choice(["auto", "dense"])
+    net = HopfieldNetwork(size, rule=rule, storage=storage, ties=ties, neurons=neurons)
+    model, sim = Model(size, rule), Simulation(net, np.ones(size), **COLD)
     pool = random_patterns(10, size, rng=rng)
     for action in rng.choice(ACTIONS, 120, p=np.array([4, 2, 2, 0.5, 0.5, 3, 2, 3, 2, 1]) / 20):
-        cue, units = random_patterns(1, size, rng=rng)[0], (model.bias, net.scale)
+        cue = random_patterns(1, size, rng=rng)[0]
+        plain = reference.Network(model.W, model.bias, net.scale, ties, neurons)
         if action == "train":
             batch = pool[rng.integers(10, size=rng.choice([1, 1, 3, 60 if rule == "hebb" else 2]))]
             net.train(batch)
@@ -68,13 +73,20 @@ def test_random_call_sequences(seed, isa, tmp_path):
         elif action == "bias":
             net.bias = model.bias = rng.normal(0, 0.2, size) * rng.integers(2)
         elif action == "present":
-            assert_array_equal(net.present(cue), reference.present(model.W, cue, *units))
+            assert_array_equal(net.present(cue), plain.present(cue))
+            if net.n_patterns:
+                assert net.nearest(cue) == (model.patterns == cue).sum(1).argmax()
         elif action == "recall":
             update = rng.choice(["sequential", "sync"])
-            expected = reference.recall(model.W, cue, update, *units, max_sweeps=5)[0]
-            assert_array_equal(net.recall(cue, update=update, max_sweeps=5).state, expected)
+            options = {
+                "known": rng.random(size) < 0.7 if rng.integers(2) else None,
+                "max_sweeps": 5,
+            }
+            expected = plain.recall(cue, update, **options)[0]
+            picture = net.recall(255 * cue.reshape(-1, 1), update=update, **options).state
+            assert_array_equal(picture, expected.reshape(-1, 1), strict=True)
         elif action == "step":
-            expected = reference.sweep(model.W, sim.state, "sequential", *units)
+            expected = plain.cold_metropolis(sim.state, "sequential")
             sim.step()
             assert_array_equal(sim.state, expected)
         elif action == "copy":
@@ -82,7 +94,7 @@ def test_random_call_sequences(seed, isa, tmp_path):
             clones = copy.copy(net), pickle.loads(pickle.dumps(net)), net.load(tmp_path / "net")
             net.train(cue)  # must not reach the clones
             net = clones[rng.integers(3)]
-            sim = Simulation(net, cue, update="sequential")
+            sim = Simulation(net, cue, **COLD)
         else:
             assert_allclose(net.getMatrix(), model.W, 1e-10, 1e-10)
             assert_array_equal(net.patterns, model.patterns)

@@ -6,7 +6,7 @@ from hopfield.config import __version__, show_config
 from hopfield.errors import HopfieldException, MatrixError, NeuralNetworkError
 from hopfield.matrix import Matrix
 from hopfield.network import HopfieldNetwork
-from hopfield.patterns import corrupt, random_patterns, to_bipolar, to_bool
+from hopfield.patterns import corrupt, overlap, random_patterns, to_bipolar, to_bool
 from hopfield.recall import Recall
 from hopfield.simulation import Simulation, Trace
 
@@ -23,6 +23,7 @@ __all__ = [
     "corrupt",
     "experiments",
     "get_num_threads",
+    "overlap",
     "plot",
     "random_patterns",
     "set_num_threads",

@@ -30,21 +30,21 @@ def show(title: str, pictures: Bools) -> None:
     unicode = (sys.stdout.encoding or "").lower().startswith("utf")
     # A character is twice as tall as it is wide, so it draws two rows of pixels.
     glyphs = np.array(list(" ▀▄█" if unicode else " ',#"))
-    pixels = pictures.reshape(-1, SIDE, SIDE)
-    for line in glyphs[pixels[:, ::2] + 2 * pixels[:, 1::2]].swapaxes(0, 1):
+    for line in glyphs[pictures[:, ::2] + 2 * pictures[:, 1::2]].swapaxes(0, 1):
         print("   " + "    ".join("".join(part) for part in line))
 
 
 def restore_pictures() -> None:
     rows = np.array([[list(part) for part in line.split()] for line in ART.strip().splitlines()])
-    pictures = (rows == "#").swapaxes(0, 1).reshape(-1, SIDE * SIDE)
+    pictures = (rows == "#").swapaxes(0, 1)
     net = HopfieldNetwork(SIDE * SIDE, rule="projection")  # pictures are correlated
     net.train(pictures)
     damaged = corrupt(pictures, 0.2, rng=0)
     restored = net.recall(damaged).state
     show("Stored, by the projection rule:", pictures)
     show("Damaged, 20 % of the pixels flipped:", damaged)
-    show(f"Restored, {(restored == pictures).all(1).sum()} of {len(pictures)} exactly:", restored)
+    exact = (restored == pictures).all((1, 2)).sum()
+    show(f"Restored, {exact} of {len(pictures)} exactly:", restored)
 
 
 def restore_at_scale(size: int = 1_000_000, count: int = 1000) -> None:

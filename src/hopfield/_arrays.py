@@ -1,22 +1,30 @@
 """Operations on large arrays that fail quickly and can be interrupted."""
 
 import math
-import sys
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
-from hopfield._threads import split
+from hopfield._machine import require_memory
+from hopfield._threads import split, with_blas
+from hopfield._tuning import MULTIPLIES_AT_ONCE, copy_ns
 from hopfield._types import Floats
 
-MULTIPLIES_PER_CALL = 2**31
+
+def new_array(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> NDArray[Any]:
+    """An uninitialised array, for a result that can be far larger than the input."""
+    require_memory(math.prod(shape) * np.dtype(dtype).itemsize, f"An array of shape {shape}")
+    return np.empty(shape, dtype)
+
+
+def require_matrix(size: int) -> None:
+    require_memory(8 * size**2, f"A {size} x {size} float64 matrix")
 
 
 def new_matrix(size: int) -> Floats:
     """An N x N matrix of zeros, whose pages cost nothing until they are written."""
-    if 8 * size**2 > sys.maxsize:  # NumPy would raise ValueError
-        raise MemoryError(f"A {size} x {size} float64 matrix cannot fit in memory")
+    require_matrix(size)
     return np.zeros((size, size))
 
 
@@ -24,8 +32,7 @@ def copy_rows(target: NDArray[Any], source: NDArray[Any]) -> None:
     def task(start: int, stop: int) -> None:
         target[start:stop] = source[start:stop]
 
-    per_byte = 0.2 if source.strides[-1] == source.itemsize else 2
-    split(task, len(target), per_byte * target.nbytes)
+    split(task, len(target), copy_ns(target.nbytes, source.strides[-1] == source.itemsize))
 
 
 def copy_matrix(source: NDArray[Any]) -> Floats:
@@ -35,18 +42,18 @@ def copy_matrix(source: NDArray[Any]) -> Floats:
 
 
 def matmul(a: NDArray[Any], b: NDArray[Any], out: NDArray[Any] | None = None) -> NDArray[Any]:
-    """``a @ b`` in tiles, since Ctrl-C cannot end a BLAS call."""
-    area = max(1, MULTIPLIES_PER_CALL // max(1, len(b)))
+    """``a @ b`` in tiles, since neither Ctrl-C nor a fork may come during a BLAS call."""
+    area = max(1, MULTIPLIES_AT_ONCE // max(1, len(b)))
     rows, columns = len(a), b.shape[1]
     if rows * columns <= area:
-        product: NDArray[Any] = np.matmul(a, b, out=out)
+        product: NDArray[Any] = with_blas(np.matmul, a, b, out)
         return product
     if out is None:
-        out = np.empty((rows, columns), a.dtype)
+        out = new_array((rows, columns), a.dtype)
     height = min(rows, max(math.isqrt(area), area // columns))
     width = area // height
     for top in range(0, rows, height):
         for left in range(0, columns, width):
             down, across = slice(top, top + height), slice(left, left + width)
-            np.matmul(a[down], b[:, across], out=out[down, across])
+            with_blas(np.matmul, a[down], b[:, across], out[down, across])
     return out

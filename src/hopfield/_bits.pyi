@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from hopfield._types import Bools, Floats, Spins, States
+from hopfield._types import Bools, Spins
 
 class Patterns:
     @staticmethod
@@ -23,4 +23,3 @@ class Patterns:
     def select(self, indices: list[int]) -> Patterns: ...
     def without(self, indices: list[int]) -> Patterns: ...
     def find_latest(self, wanted: Patterns) -> list[int]: ...
-    def overlaps(self, states: States, divisor: float = 1) -> Floats: ...

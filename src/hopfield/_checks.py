@@ -41,13 +41,21 @@ def network_size(value: SupportsIndex) -> int:
 
 
 def real_array(
-    name: str, value: object, error: type[HopfieldException] = HopfieldException
+    name: str,
+    value: object,
+    error: type[HopfieldException] = HopfieldException,
+    gaps: bool = False,
 ) -> NDArray[Any]:
-    """``value`` as an array of some real dtype, not copied if it is one already."""
+    """``value`` as an array of some real dtype, not copied if it is one already.
+
+    With ``gaps``, None and masked entries become NaN.
+    """
     nested = isinstance(value, list | tuple) and value and hasattr(value[0], "__len__")
     rows = cast(Sequence[object], value) if nested else [value]
     if any(hasattr(row, "_mask") and np.ma.is_masked(row) for row in rows):
-        raise error(f"{name} has masked entries: fill them first")
+        if not gaps:
+            raise error(f"{name} has masked entries: fill them first")
+        value = np.ma.array(value, np.float64).filled(np.nan)
     try:
         array = np.asarray(value)
     except ValueError:
@@ -58,11 +66,13 @@ def real_array(
     if array.dtype.kind in "US":
         raise error(f"{name} holds text: convert it to numbers first")
     if array.dtype.kind != "O":
+        if array.dtype.kind not in "mM" and np.can_cast(array.dtype, np.float64, "same_kind"):
+            return array  # another package's numbers
         raise error(f"{name} must hold real numbers, not {array.dtype}")
     for item in array.flat:
         if isinstance(item, list | tuple | np.ndarray):
             raise error(f"{name} is ragged or nested: use np.stack on rows of one length")
-        if not isinstance(item, numbers.Real | np.bool_):
+        if not isinstance(item, numbers.Real | np.bool_) and not (gaps and item is None):
             kind = "None" if item is None else type(item).__name__
             raise error(f"{name} must hold real numbers in a list or an array, not {kind}")
     try:

@@ -1,69 +1,63 @@
-"""The loops behind the pattern functions."""
+"""States as numbers."""
 
 cimport numpy as cnp
-from cpython.pycapsule cimport PyCapsule_GetPointer
-from libc.stdint cimport int8_t, uint32_t, uint64_t
-from numpy.random cimport bitgen_t
+from libc.stdint cimport int8_t
 
+from hopfield._buffers cimport data, new_like
 from hopfield._kernels.dispatch cimport kernels
-from hopfield._kernels.table cimport BitRows, ceil_div
+from hopfield._tuning cimport bytewise_ns, limits, stream_ns
+
+from hopfield._machine import require_memory
+from hopfield._threads import split
 
 cnp.import_array()
 
 
-def to_spins(cnp.ndarray states):
-    cdef cnp.ndarray spins = cnp.PyArray_EMPTY(
-        cnp.PyArray_NDIM(states), cnp.PyArray_DIMS(states), cnp.NPY_INT8, 0)
-    cdef const int8_t* source = <int8_t*>cnp.PyArray_DATA(states)
-    cdef int8_t* target = <int8_t*>cnp.PyArray_DATA(spins)
-    cdef Py_ssize_t i, n = cnp.PyArray_SIZE(states)
-    with nogil:
-        for i in range(n):
+cdef void write_spins(cnp.ndarray states, Py_ssize_t start, Py_ssize_t stop,
+                      cnp.ndarray spins) noexcept nogil:
+    cdef const int8_t* source = <int8_t*>data(states)
+    cdef int8_t* target = <int8_t*>data(spins)
+    cdef Py_ssize_t i
+    if cnp.PyArray_TYPE(spins) == cnp.NPY_DOUBLE:
+        kernels.write_spins(source + start, stop - start, -1, <double*>target + start)
+    else:
+        for i in range(start, stop):
             target[i] = -(source[i] <= 0) | 1
+
+
+cdef cnp.ndarray spins_of(cnp.ndarray states, int type_number, double cost):
+    cdef Py_ssize_t n = cnp.PyArray_SIZE(states)
+    cdef cnp.ndarray spins = new_like(states, type_number)
+    if cost < limits.brief:
+        write_spins(states, 0, n, spins)
+        return spins
+
+    def task(Py_ssize_t start, Py_ssize_t stop):
+        cdef cnp.ndarray source = states, target = spins
+        with nogil:
+            write_spins(source, start, stop, target)
+
+    require_memory(spins.nbytes, "The patterns as numbers")
+    split(task, n, cost)
     return spins
 
 
-cdef bitgen_t* bits_of(rng) except NULL:
-    return <bitgen_t*>PyCapsule_GetPointer(rng.bit_generator.capsule, "BitGenerator")
+cpdef cnp.ndarray float_spins(cnp.ndarray states):
+    return spins_of(states, cnp.NPY_DOUBLE, stream_ns(cnp.PyArray_SIZE(states)))
 
 
-def fill_at_random(cnp.ndarray states, rng):
-    """Fill a contiguous bool array, one random bit a value."""
-    cdef bitgen_t* bits = bits_of(rng)
-    cdef uint64_t words[256]
-    cdef BitRows row = BitRows(&words[0], 1, 0, 0)
-    cdef int8_t* target = <int8_t*>cnp.PyArray_DATA(states)
-    cdef Py_ssize_t left = cnp.PyArray_SIZE(states), w
-    with rng.bit_generator.lock, nogil:
-        while left:
-            row.size = min(left, 64 * 256)
-            for w in range(ceil_div(row.size, 64)):
-                words[w] = bits.next_uint64(bits.state)
-            kernels.unpack(&row, target)
-            target, left = target + row.size, left - row.size
+cpdef cnp.ndarray int_spins(cnp.ndarray states):
+    return spins_of(states, cnp.NPY_INT8, bytewise_ns(cnp.PyArray_SIZE(states)))
 
 
-cdef inline uint32_t below(bitgen_t* bits, uint32_t bound) noexcept nogil:
-    """Uniform on range(bound), by Lemire's method."""
-    cdef uint64_t product
-    while True:
-        product = <uint64_t>bits.next_uint32(bits.state) * bound
-        if <uint32_t>product >= bound or <uint32_t>product >= (0U - bound) % bound:
-            return product >> 32
-
-
-def flip_exactly(cnp.ndarray states, Py_ssize_t count, rng):
-    """Flip `count` of each row's bools in place, chosen uniformly by Floyd's method."""
-    cdef bitgen_t* bits = bits_of(rng)
-    cdef Py_ssize_t rows = states.shape[0], size = states.shape[1], _row, j, pick
-    cdef int8_t invert = 2 * count > size  # then choose those that stay
-    cdef int8_t* state = <int8_t*>cnp.PyArray_DATA(states)
-    with rng.bit_generator.lock, nogil:
-        for _row in range(rows):
-            for j in range(count if invert else size - count, size):
-                pick = below(bits, j + 1)
-                pick += (j - pick) * (state[pick] >> 1)
-                state[pick] |= 2
-            for j in range(size):
-                state[j] = (state[j] ^ state[j] >> 1 ^ invert) & 1
-            state += size
+cdef double sum_along(const double* values, const int8_t* states, Py_ssize_t n,
+                      int off) noexcept nogil:
+    """values @ s, where s is 1 for a neuron that fires and `off` for any other."""
+    cdef double spins[256]
+    cdef double total = 0
+    cdef Py_ssize_t start = 0
+    while start < n:
+        kernels.write_spins(states + start, min(256, n - start), off, spins)
+        total += kernels.dot(values + start, spins, min(256, n - start))
+        start += 256
+    return total

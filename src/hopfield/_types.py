@@ -1,7 +1,7 @@
 """Type aliases shared by the modules and their stubs."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 from numpy.random import BitGenerator, Generator, SeedSequence
@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 Bools: TypeAlias = NDArray[np.bool_]
 Floats: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.int64]
 Spins: TypeAlias = NDArray[np.int8]
 # One byte a neuron: 1 if it fires, else 0 or -1.
 States: TypeAlias = NDArray[np.bool_ | np.int8 | np.uint8]
 Seed: TypeAlias = int | Sequence[int] | SeedSequence | BitGenerator | Generator | None
+Update: TypeAlias = Literal["sequential", "random", "sync"]

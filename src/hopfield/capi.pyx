@@ -1,4 +1,4 @@
-"""The implementation of capi.pxd, on the same forms and sweep as the Python calls."""
+"""The implementation of capi.pxd, on the same model and sweep as the Python calls."""
 
 cimport cython
 cimport numpy as cnp
@@ -7,13 +7,11 @@ from libc.math cimport isfinite
 from libc.stdint cimport int8_t
 from libc.string cimport memcmp, memcpy
 
-from hopfield._calls cimport data
 from hopfield._dynamics.walker cimport Walker
-from hopfield._kernels.table cimport Step
+from hopfield._kernels.table cimport Step, sums_of
 
 from hopfield._checks import option
 from hopfield._dynamics.walker import DYNAMICS, UPDATES, draw_seed
-from hopfield._forms.form import levels_for
 from hopfield.errors import HopfieldException
 
 cnp.import_array()
@@ -22,17 +20,15 @@ cnp.import_array()
 @cython.final
 @cython.internal
 cdef class Session(Walker):
-    cdef list owned
-    cdef const double* bias
-    cdef const double* bias_levels
     cdef int8_t* fired
     cdef bint has_field
 
     cdef int present(self, const int8_t* spins, int8_t* out) except -1 nogil:
-        cdef Step whole = Step(spins, 1, 0, self.size, self.bias_levels, self.fired, NULL)
+        cdef Step whole = sums_of(spins, self.size, NULL)
         cdef Py_ssize_t j
+        whole.firing, whole.fired = self.model.thresholds.firing, self.fired
         check_spins(spins, self.size)
-        if self.form.step(&whole) < 0:
+        if self.model.storage.step(&whole) < 0:
             raise MemoryError()
         for j in range(whole.last):
             out[j] = 2 * whole.fired[j] - 1
@@ -50,7 +46,7 @@ cdef class Session(Walker):
             check_spins(spins, self.size)
             self.load(spins)
         if field != NULL or self.has_field:
-            self.set_offsets(self.bias, field)
+            self.set_field(field)
             self.has_field = field != NULL
         if self.sweep(temperature, False) < 0:
             raise MemoryError()
@@ -72,13 +68,8 @@ cdef Handle* open(object network, str dynamics, str update, object rng) except N
     cdef Session session = Session(
         network.size, option("update", update, UPDATES), option("dynamics", dynamics, DYNAMICS),
         draw_seed(rng))
-    bias = network._bias
-    levels = None if bias is None else levels_for(bias, network.scale)
-    session.owned = [bias, levels]
-    session.bias, session.bias_levels = <double*>data(bias), <double*>data(levels)
-    session.attach(network._memory.form, network.scale, False)
-    session.set_offsets(session.bias, NULL)
-    session.fired = <int8_t*>session.cursor.allocate(session.size)
+    session.attach(network._current.get(), False)
+    session.fired = <int8_t*>session.tracker.allocate(session.size)
     Py_INCREF(session)
     return <Handle*><void*>session
 

@@ -147,7 +147,7 @@ def _one_network(
     for (i, noise), (j, temperature) in itertools.product(
         enumerate(noises), enumerate(temperatures)
     ):
-        states, cell = corrupt(targets, noise, rng=rng), rows[i, j]
+        states, cell = corrupt(targets, round(noise * size) / size, rng=rng), rows[i, j]
         if temperature == 0:
             states, cell["sweeps"], _, _ = net.recall(states, max_sweeps=max_sweeps)
         else:

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import operator
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import numpy as np
 
 from hopfield._checks import real_number
+from hopfield._editing import Loan
 from hopfield._types import Floats
 from hopfield.errors import MatrixError
-
-if TYPE_CHECKING:
-    from hopfield.network import HopfieldNetwork
 
 
 class Matrix(np.ndarray[Any, np.dtype[np.float64]]):
@@ -23,15 +21,13 @@ class Matrix(np.ndarray[Any, np.dtype[np.float64]]):
     ``MatrixError``. Slices, copies and the results of arithmetic have no tie to the network.
     """
 
-    # Class defaults, so every array that NumPy derives from a matrix starts out untied.
-    _network: HopfieldNetwork | None = None
-    _weights: Floats
+    # A class default, so every array that NumPy derives from a matrix starts out untied.
+    _loan: Loan | None = None
 
     @classmethod
-    def _of(cls, network: HopfieldNetwork, weights: Floats) -> Matrix:
-        # Through a read-only buffer, so that not even setflags makes it writable.
-        matrix = np.asarray(weights.data.toreadonly()).view(cls)
-        matrix._network, matrix._weights = network, weights
+    def _of(cls, loan: Loan) -> Matrix:
+        matrix = np.asarray(loan).view(cls)
+        matrix._loan = loan
         return matrix
 
     def getRows(self) -> int:
@@ -64,10 +60,10 @@ class Matrix(np.ndarray[Any, np.dtype[np.float64]]):
 
     def clear(self) -> None:
         """Zero every weight, and drop the network's patterns."""
-        if self._network is None:
+        if self._loan is None:
             self._own_values().fill(0)
         else:
-            self._network._clear_matrix(self._weights)
+            self._loan.clear()
 
     def _index(self, name: str, index: int, axis: int) -> int:
         try:
@@ -87,10 +83,10 @@ class Matrix(np.ndarray[Any, np.dtype[np.float64]]):
                 return value
             return real_number("The sum", self.item(entry) + value, MatrixError)
 
-        if self._network is None:
+        if self._loan is None:
             self._own_values()[entry] = result()
         else:
-            self._network._edit_matrix(self._weights, entry, result, overwrite)
+            self._loan.edit(entry, result, overwrite)
 
     def _own_values(self) -> Floats:
         if not self.flags.writeable:
@@ -104,7 +100,7 @@ class Matrix(np.ndarray[Any, np.dtype[np.float64]]):
         if not isinstance(part, np.ndarray):
             return part
         # A view would follow later edits. A writable copy would swallow matrix[i][j] = x.
-        if self._network is not None:
+        if self._loan is not None:
             part = part.copy() if np.may_share_memory(part, self) else part
             part.flags.writeable = False
         return part.view(Matrix) if part.ndim == 2 else part

@@ -1,49 +1,85 @@
-"""Making, converting and damaging patterns."""
+"""Making, converting, comparing and damaging patterns.
 
-import sys
+These know no N, so they read a 1-D input as one pattern, a 2-D one as a batch of rows, and any
+other as a stack of pictures.
+"""
+
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from hopfield._arrays import new_array
 from hopfield._checks import MAX_SIZE, integer, network_size, real_number
-from hopfield._inputs import read_bools, read_states
-from hopfield._spins import fill_at_random, flip_exactly, to_spins
-from hopfield._types import Bools, Seed, Spins
+from hopfield._inputs import as_rows, read_array, read_bools, read_states, shaped_like
+from hopfield._overlaps import paired_overlaps
+from hopfield._sampling import fill_at_random, flip_exactly
+from hopfield._spins import float_spins, int_spins
+from hopfield._tuning import VALUES_AT_ONCE
+from hopfield._types import Bools, Seed
 from hopfield.errors import HopfieldException
 
-VALUES_AT_ONCE = 2**24  # between looks at Ctrl-C
 
-
-def to_bipolar(patterns: ArrayLike) -> Spins:
-    """Return one pattern or a batch as a new int8 array of -1 and +1."""
-    return to_spins(read_states(patterns, -1, HopfieldException, "convert"))
+def to_bipolar(patterns: ArrayLike, dtype: DTypeLike = np.float64) -> NDArray[Any]:
+    """Return patterns as a new array of -1 and +1. In float64, products of them cannot wrap."""
+    wanted, given = np.dtype(dtype), read_array(patterns, HopfieldException)
+    if wanted.kind in "bu":
+        raise HopfieldException(f"dtype must be able to hold -1, which {wanted} cannot")
+    states = read_states(given, -1, HopfieldException, "convert")
+    spins: NDArray[Any] = float_spins(states) if wanted == np.float64 else int_spins(states)
+    return shaped_like(spins.astype(wanted, copy=False), given)
 
 
 def to_bool(patterns: ArrayLike) -> Bools:
-    """Return one pattern or a batch as a new bool array."""
-    return read_bools(patterns)
+    """Return patterns as a new bool array."""
+    given = read_array(patterns, HopfieldException)
+    rows = as_rows(given, -1, HopfieldException, "convert")
+    return shaped_like(read_bools(rows, HopfieldException), given)
+
+
+def overlap(a: ArrayLike, b: ArrayLike) -> Any:
+    """Return the mean product of two states' spins: a float, or ``(B,)`` if either is a batch.
+
+    The longer patterns set N, so a picture can be compared with a stack or a flat pattern. Two
+    2-D inputs are compared row by row; for two pictures, take the mean of that.
+    """
+    given = [read_array(x, HopfieldException) for x in (a, b)]
+    size = max(as_rows(x, -1, HopfieldException, "compare").shape[-1] for x in given)
+    if any(x.size not in (size, len(x) * size) for x in given):
+        raise HopfieldException(f"Can't compare shapes {given[0].shape} and {given[1].shape}")
+    first, second = (read_states(x, size, HopfieldException, "compare") for x in given)
+    if size not in (first.size, second.size) and len(first) != len(second):
+        raise HopfieldException(f"Can't pair {len(first)} states with {len(second)}")
+    result = paired_overlaps(first, second)
+    return result.item() if first.ndim == second.ndim == 1 else result
 
 
 def random_patterns(count: int, size: int, *, rng: Seed = None) -> Bools:
     """Return a ``(count, size)`` batch in which each neuron is True with probability 1/2."""
-    total = integer("count", count, 0) * network_size(size)
-    if total > sys.maxsize:
-        raise MemoryError(f"{count} patterns of size {size} cannot fit in memory")
-    values, generator = np.empty(total, np.bool_), np.random.default_rng(rng)
-    for start in range(0, total, VALUES_AT_ONCE):
+    patterns = new_array((integer("count", count, 0), network_size(size)), np.bool_)
+    values, generator = patterns.reshape(-1), np.random.default_rng(rng)
+    for start in range(0, len(values), VALUES_AT_ONCE):
         fill_at_random(values[start : start + VALUES_AT_ONCE], generator)
-    return values.reshape(count, size)
+    return patterns
 
 
 def corrupt(patterns: ArrayLike, fraction: float, *, rng: Seed = None) -> Bools:
-    """Return a copy with exactly ``round(fraction * N)`` random neurons flipped in each pattern."""
+    """Return a copy with a fraction of the neurons flipped, chosen at random.
+
+    One pattern, and each picture of a stack, gets exactly ``round(fraction * N)`` flips. A 2-D
+    input may be a picture or a batch, so it gets ``round(fraction * input.size)`` in all, and each
+    row is within one of its share.
+    """
     fraction = real_number("fraction", fraction)
     if not 0 <= fraction <= 1:
         raise HopfieldException(f"fraction must be from 0 to 1, not {fraction}")
     damaged = to_bool(patterns)
-    size = integer("A pattern's length", damaged.shape[-1], 1, MAX_SIZE)
-    rows, generator = damaged.reshape(-1, size), np.random.default_rng(rng)
-    at_once = max(1, VALUES_AT_ONCE // size)
-    for start in range(0, len(rows), at_once):
-        flip_exactly(rows[start : start + at_once], round(fraction * size), generator)
+    rows = np.atleast_2d(as_rows(damaged, -1, HopfieldException, "corrupt"))
+    size = integer("A pattern's length", rows.shape[1], 1, MAX_SIZE)
+    each, spare = round(fraction * size), 0
+    if damaged.ndim == 2 and len(rows):
+        each, spare = divmod(round(fraction * damaged.size), len(rows))
+    generator, at_once = np.random.default_rng(rng), max(1, VALUES_AT_ONCE // size)
+    for top in range(0, len(rows), at_once):
+        spare = flip_exactly(rows[top : top + at_once], each, spare, len(rows) - top, generator)
     return damaged

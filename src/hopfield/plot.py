@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hopfield._checks import option, optional_module
+from hopfield._inputs import as_rows
 from hopfield.errors import HopfieldException
 from hopfield.patterns import to_bool
 from hopfield.simulation import Trace
@@ -27,13 +28,30 @@ AXES = {"load": "load P/N", "noise": "fraction flipped", "temperature": "tempera
 def patterns(
     patterns: ArrayLike, shape: tuple[int, int] | None = None, *, ax: Axes | None = None
 ) -> Axes:
-    """Draw patterns side by side, True in black. ``shape`` is one picture's; square by default."""
-    rows = np.atleast_2d(to_bool(patterns))
-    count, size = rows.shape
-    height, width = (math.isqrt(size),) * 2 if shape is None else shape
-    if height * width != size or not count:
+    """Draw patterns side by side, True in black.
+
+    ``shape`` is one picture's. Without it, a stack keeps its own, and rows are drawn as squares; a
+    2-D input whose rows cannot be squares is one picture.
+    """
+    pictures = to_bool(patterns)
+    if shape is None and pictures.ndim > 2:
+        shape = pictures.shape[1], math.prod(pictures.shape[2:])
+        if pictures.ndim == 4 and pictures.shape[1] == 1:  # one colour, first
+            shape = pictures.shape[2], pictures.shape[3]
+    elif shape is None:
+        length = len(pictures) if pictures.shape[-1] == 1 else pictures.shape[-1]
+        side = math.isqrt(length)
+        whole = pictures.ndim == 2 and side**2 != length
+        shape = (pictures.shape[0], pictures.shape[1]) if whole else (side, side)
+    height, width = shape
+    try:
+        rows = np.atleast_2d(as_rows(pictures, height * width, HopfieldException, "draw"))
+    except HopfieldException:
+        rows = pictures[:0]
+    count = len(rows)
+    if not count:
         raise HopfieldException(
-            f"Can't draw {count} patterns of size {size} as {height} x {width} pictures: "
+            f"Can't draw an input of shape {pictures.shape} as {height} x {width} pictures: "
             "pass one or more, and shape=(height, width)"
         )
     gap = max(1, width // 8)
@@ -42,7 +60,7 @@ def patterns(
     ax = _axes(ax)
     # From -0.1, so that False is a light grey that stands out from the gaps.
     image = strip.reshape(height, -1)[:, :-gap]
-    ax.imshow(image, cmap="Greys", vmin=-0.1, vmax=1, interpolation="nearest")
+    ax.imshow(image, cmap="Greys", vmin=-0.1, vmax=1, interpolation="nearest", origin="upper")
     ax.set(xticks=[], yticks=[], frame_on=False)
     return ax
 
@@ -55,8 +73,9 @@ def trace(trace: Trace, what: str | None = None, *, ax: Axes | None = None) -> A
     what = held[0] if what is None else option("recorded quantity", what, held)
     ax = _axes(ax)
     if what == "state":
-        neurons = np.arange(trace.state.shape[1])
-        ax.pcolormesh(trace.sweeps, neurons, trace.state.T, cmap="Greys", vmin=0, vmax=1)
+        neurons = np.arange(trace.state[0].size)
+        states = trace.state.reshape(len(trace.sweeps), -1)
+        ax.pcolormesh(trace.sweeps, neurons, states.T, cmap="Greys", vmin=0, vmax=1)
     else:
         ax.plot(trace.sweeps, getattr(trace, what))
     ax.set(xlabel="sweep", ylabel={"state": "neuron", "overlaps": "overlap"}.get(what, what))
@@ -89,7 +108,9 @@ def curves(
             error = np.std(means, ddof=1) / math.sqrt(len(means)) if len(means) > 1 else 0
             points.append((position, np.mean(means), error))
         name = ", ".join(f"{name} {value:g}" for name, value in zip(others, values, strict=True))
-        defaults = {"fmt": ".-", "capsize": 2, "label": name or None}
+        defaults = {"capsize": 2, "label": name or None}
+        if "marker" not in style and "fmt" not in style:
+            defaults["marker"] = "."
         ax.errorbar(*np.transpose(points), **{**defaults, **style})
     ax.set(xlabel=AXES[x], ylabel=label)
     if others:

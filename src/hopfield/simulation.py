@@ -2,18 +2,24 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, TypeVar, cast
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
+from hopfield._arrays import new_array
 from hopfield._checks import integer, option, within
 from hopfield._dynamics.chain import Chain
 from hopfield._dynamics.walker import DYNAMICS, UPDATES, draw_seed
-from hopfield._inputs import read_mask, read_states, read_vector
-from hopfield._types import Bools, Floats, Seed, Spins
+from hopfield._inputs import read_array, read_states
+from hopfield._model import Model
+from hopfield._per_neuron import read_mask, read_vector
+from hopfield._spins import float_spins
+from hopfield._types import Bools, Floats, Seed, Update
 from hopfield.errors import HopfieldException, MatrixError
 from hopfield.network import HopfieldNetwork
+
+Array = TypeVar("Array", bound=NDArray[Any])
 
 RECORDS = ("energy", "overlaps", "state")
 
@@ -40,14 +46,15 @@ class Trace:
 class Simulation:
     """Stochastic dynamics on a network, one sweep at a time.
 
-    With ``h = net.fields(s) + field``, flipping a neuron costs ``dE = 2 s h``. At zero temperature
-    a neuron fires only if h is above zero. Each step uses the network's weights and bias as they
-    are then, so it may be trained or edited in between. A pickled simulation continues bit for bit.
+    A flip costs ``dE``, its change in ``energy``. Zero temperature is the limit of the dynamics, so
+    at a tie Glauber tosses a coin and Metropolis flips. Each step uses the network's weights and
+    bias as they are then, so it may be trained or edited in between. A pickled simulation
+    continues bit for bit.
 
     Parameters
     ----------
     net : HopfieldNetwork
-    state : array-like, shape (N,)
+    state : array-like, shape (N,), or a picture
     temperature : float
     dynamics : {"glauber", "metropolis"}
         Flip with probability ``1 / (1 + exp(dE / T))``, or ``min(1, exp(-dE / T))``.
@@ -66,8 +73,8 @@ class Simulation:
         state: ArrayLike,
         *,
         temperature: float = 0.0,
-        dynamics: str = "glauber",
-        update: str = "random",
+        dynamics: Literal["glauber", "metropolis"] = "glauber",
+        update: Update = "random",
         field: ArrayLike | None = None,
         clamp: ArrayLike | None = None,
         rng: Seed = None,
@@ -81,8 +88,7 @@ class Simulation:
 
     def step(self) -> int:
         """Run one sweep, and return the number of neurons that flipped."""
-        net = self._net
-        return self._chain.step(net._memory.form, net._scale, net._bias)
+        return self._chain.step(self._net._current.get())
 
     def run(
         self,
@@ -116,14 +122,13 @@ class Simulation:
         names = [record] if isinstance(record, str) else () if record is None else record
         names = [option("record", name, RECORDS) for name in names]
 
-        net, memory = self._net, self._net._memory
-        form = memory.symmetric_form() if "energy" in names else memory.form
-        rows = sweeps // every if names else 0
-        energy = np.empty(rows) if "energy" in names else None
-        overlaps = np.empty((rows, len(memory.patterns))) if "overlaps" in names else None
-        state = np.empty((rows, self._size), np.bool_) if "state" in names else None
-        couplings = form, net._scale, net._bias, memory.patterns
-        end = self._chain.run(*couplings, sweeps, temperatures, every, energy, overlaps, state)
+        model, rows = self._net._current.get(), sweeps // every if names else 0
+        if "energy" in names:
+            model.require_energy()
+        energy = new_array((rows,)) if "energy" in names else None
+        overlaps = new_array((rows, len(model.patterns))) if "overlaps" in names else None
+        state = new_array((rows, *self._shape), np.bool_) if "state" in names else None
+        end = self._chain.run(model, sweeps, temperatures, every, energy, overlaps, state)
         return Trace(end - sweeps + every * np.arange(1, rows + 1), energy, overlaps, state)
 
     @property
@@ -143,20 +148,26 @@ class Simulation:
 
     @property
     def state(self) -> Bools:
-        """A copy of the current state. Assign a pattern to replace it."""
-        return self.spins > 0
+        """A read-only copy of the state, in the shape it was given in. Assign to replace it."""
+        return self._handed_out(self._chain.get_state())
 
     @state.setter
     def state(self, value: ArrayLike) -> None:
-        states = read_states(value, self._size, MatrixError, "simulate")
+        given = read_array(value, MatrixError)
+        states = read_states(given, self._size, MatrixError, "simulate")
         if states.ndim != 1:
             raise MatrixError(f"A simulation has one state, not a batch of shape {states.shape}")
         self._chain.set_state(states)
+        self._shape = given.shape
 
     @property
-    def spins(self) -> Spins:
-        """A copy of the current state, as int8 -1 and +1."""
-        return self._chain.get_spins()
+    def spins(self) -> Floats:
+        """A read-only copy of the state, as float64 -1 and +1."""
+        return self._handed_out(float_spins(self._chain.get_state()))
+
+    def _handed_out(self, array: Array) -> Array:
+        array.flags.writeable = False
+        return cast(Array, array.reshape(self._shape))
 
     @property
     def temperature(self) -> float:
@@ -174,8 +185,9 @@ class Simulation:
 
     @property
     def field(self) -> Floats | None:
-        """The external field, a read-only ``(N,)``, or None. Set a number, a vector or None."""
-        return None if self._chain.field is None else self._chain.field.view()
+        """The external field, read-only, or None. Set a number, one a neuron, or None."""
+        field = self._chain.field
+        return None if field is None else self._handed_out(field)
 
     @field.setter
     def field(self, value: ArrayLike | None) -> None:
@@ -184,11 +196,12 @@ class Simulation:
     @property
     def clamp(self) -> Bools | None:
         """The read-only mask of neurons that keep their value, or None."""
-        return None if self._chain.mask is None else self._chain.mask.view()
+        mask = self._chain.mask
+        return None if mask is None else self._handed_out(mask)
 
     @clamp.setter
     def clamp(self, value: ArrayLike | None) -> None:
-        self._chain.mask = read_mask(value, (self._size,))
+        self._chain.mask = read_mask("clamp", value, self._size)
 
     @property
     def sweeps(self) -> int:
@@ -198,21 +211,19 @@ class Simulation:
     @property
     def energy(self) -> float:
         """The state's energy, external field included."""
-        spins, field = self.spins, self._chain.field
-        return float(self._net.energy(spins) - (0 if field is None else np.sum(field * spins)))
+        chain = self._chain
+        return float(self._net._current.read(Model.energy, chain.get_state(), chain.field))
 
     @property
     def overlaps(self) -> Floats:
         """The state's overlap with each trained pattern."""
-        return self._net.overlaps(self.spins)
+        return self._net.overlaps(self._chain.get_state())
 
     def __getstate__(self) -> dict[str, Any]:
-        chain = self._chain
-        settings = chain.temperature, chain.field, chain.mask
-        return {**vars(self), "_chain": (chain.snapshot(), settings)}
+        return {**vars(self), "_chain": self._chain.checkpoint()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        vars(self).update({"_shape": (state["_size"],), **state})  # the first release had no shape
         self._chain = Chain(self._size, *self._method, draw_seed(0))
         snapshot, (self.temperature, self.field, self.clamp) = state["_chain"]
         self._chain.restore(snapshot)

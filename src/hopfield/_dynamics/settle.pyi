@@ -2,16 +2,15 @@ import numpy as np
 from numpy.random.bit_generator import ISeedSequence
 from numpy.typing import NDArray
 
-from hopfield._forms.form import Form
-from hopfield._types import Bools, Floats, States
+from hopfield._model import Model
+from hopfield._types import Bools, States
 
 STATUSES: tuple[str, ...]
 
 def settle(
-    form: Form,
+    model: Model,
     cues: States,
-    bias: Floats | None,
-    scale: float,
+    known: Bools | None,
     update: str,
     clamp: Bools | None,
     max_sweeps: int,

@@ -6,10 +6,10 @@ from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int8_t, int32_t, int64_t
 from libc.string cimport memcmp, memcpy
 
-from hopfield._calls cimport check, data
-from hopfield._dynamics.walker cimport FINISHED, RANDOM, SLICE, Walker
-from hopfield._forms.form cimport Form
-from hopfield._inputs cimport row_count
+from hopfield._buffers cimport check, data, new_like, new_vector, row_count
+from hopfield._dynamics.walker cimport FINISHED, RANDOM, Walker
+from hopfield._model cimport Model
+from hopfield._tuning cimport STORED_ORDERS, limits, recall_ns
 
 from hopfield._threads import split
 
@@ -21,26 +21,25 @@ cdef enum:
     FIXED, CYCLE, LIMIT, MOVING
 
 
-def settle(Form form, cnp.ndarray cues, bias, double scale, str update, clamp,
-           int64_t max_sweeps, seed):
+def settle(Model model, cnp.ndarray cues, known, str update, clamp, int64_t max_sweeps, seed):
     """Returns the states, and each cue's sweeps and index into STATUSES as 1-D arrays.
 
     In random order every cue sees the same permutations, so batching changes no answer.
     """
     cdef Batch batch = Batch.__new__(Batch)
     cdef cnp.npy_intp count = row_count(cues)
-    batch.form, batch.cues, batch.bias, batch.scale = form, cues, bias, scale
+    batch.model, batch.cues = model, cues if known is None else model.completed(cues, known)
     batch.update, batch.clamp, batch.max_sweeps, batch.seed = update, clamp, max_sweeps, seed
-    batch.states = cnp.PyArray_EMPTY(
-        cnp.PyArray_NDIM(cues), cnp.PyArray_DIMS(cues), cnp.NPY_BOOL, 0)
+    batch.states = new_like(cues, cnp.NPY_BOOL)
     batch.sweeps = cnp.PyArray_ZEROS(1, &count, cnp.NPY_INT64, 0)
-    batch.statuses = cnp.PyArray_EMPTY(1, &count, cnp.NPY_INT8, 0)
+    batch.statuses = new_vector(count, cnp.NPY_INT8)
     if count == 1:
         batch.settle(0, 1)
     elif count:
-        sweep_cost = form.size * (5 + form.cursor(update != "sync", False).flip_cost / 4)
+        model.prepare()
+        flip_ns = model.storage.tracker(update != "sync", False).flip_ns
         try:
-            split(batch.settle, count, 3 * count * sweep_cost, uneven=True)
+            split(batch.settle, count, count * recall_ns(model.size, flip_ns), uneven=True)
         finally:
             batch.abandoned = True
     return batch.states, batch.sweeps, batch.statuses
@@ -54,8 +53,8 @@ cdef class Orders:
     cdef object state_after_stored
 
     def __init__(self, Walker walker, int64_t max_sweeps):
-        self.capacity = min(max_sweeps, 2 ** 20 // walker.size)
-        self.stored = <int32_t*>walker.cursor.allocate(4 * (self.capacity + 1) * walker.size)
+        self.capacity = min(max_sweeps, STORED_ORDERS // walker.size)
+        self.stored = <int32_t*>walker.tracker.allocate(4 * (self.capacity + 1) * walker.size)
         walker.ordered = True
 
     cdef void provide(self, Walker walker, int64_t sweep) noexcept nogil:
@@ -71,9 +70,8 @@ cdef class Orders:
 
 @cython.final
 cdef class Batch:
-    cdef Form form
-    cdef cnp.ndarray cues, bias, clamp, states, sweeps, statuses
-    cdef double scale
+    cdef Model model
+    cdef cnp.ndarray cues, clamp, states, sweeps, statuses
     cdef str update
     cdef int64_t max_sweeps
     cdef object seed
@@ -87,14 +85,13 @@ cdef class Batch:
             raise
 
     cdef settle_cues(self, Py_ssize_t start, Py_ssize_t stop):
-        cdef Walker walker = Walker(self.form.size, self.update, "glauber", self.seed)
-        walker.attach(self.form, self.scale, False)
-        walker.set_offsets(<double*>data(self.bias), NULL)
+        cdef Walker walker = Walker(self.model.size, self.update, None, self.seed)
+        walker.attach(self.model, False)
         cdef Orders orders = None
         if walker.update == RANDOM and stop - start > 1:
             orders = Orders(walker, self.max_sweeps)
         cdef int64_t* sweeps = <int64_t*>data(self.sweeps)
-        cdef int8_t* history = <int8_t*>walker.cursor.allocate(2 * walker.size)
+        cdef int8_t* history = <int8_t*>walker.tracker.allocate(2 * walker.size)
         cdef Py_ssize_t size = walker.size, b = start, loaded = -1
         cdef const int8_t* cues = <int8_t*>data(self.cues)
         cdef const int8_t* clamp = <int8_t*>data(self.clamp)
@@ -102,8 +99,8 @@ cdef class Batch:
         cdef int status = 0
         while b < stop and not self.abandoned:
             with nogil:
-                walker.spent = 0
-                while b < stop and walker.spent <= SLICE and status >= 0:
+                walker.spent_ns = 0
+                while b < stop and walker.spent_ns <= limits.time_slice and status >= 0:
                     if loaded != b:
                         walker.load(cues + b * size)
                         walker.clamp = clamp + b * clamp_stride if clamp != NULL else NULL
@@ -123,8 +120,8 @@ cdef class Batch:
         `history` has the states after the latest even and odd numbers of sweeps.
         """
         cdef Py_ssize_t size = walker.size, j
-        cdef int64_t* sweeps = <int64_t*>cnp.PyArray_DATA(self.sweeps) + b
-        cdef int8_t* state = <int8_t*>cnp.PyArray_DATA(self.states) + b * size
+        cdef int64_t* sweeps = <int64_t*>data(self.sweeps) + b
+        cdef int8_t* state = <int8_t*>data(self.states) + b * size
         cdef const int8_t* spins = walker.spins
         cdef int status
         sweeps[0] += 1
@@ -138,7 +135,7 @@ cdef class Batch:
         else:
             memcpy(history, spins, size)
             return MOVING
-        (<int8_t*>cnp.PyArray_DATA(self.statuses))[b] = status
+        (<int8_t*>data(self.statuses))[b] = status
         for j in range(size):
             state[j] = spins[j] > 0
         return status

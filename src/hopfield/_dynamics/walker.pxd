@@ -2,8 +2,10 @@ cimport numpy as cnp
 from libc.stdint cimport int8_t, int32_t
 from numpy.random cimport bitgen_t
 
-from hopfield._forms.form cimport Cursor, Form
+from hopfield._kernels.firing cimport Firing
 from hopfield._kernels.visits cimport Acceptance
+from hopfield._model cimport Model
+from hopfield._storage.tracker cimport Tracker
 
 
 cdef enum Update:
@@ -12,9 +14,6 @@ cdef enum Update:
 cdef enum:  # what `Walker.sweep` returns; -1 is out of memory
     PAUSED, FINISHED
 
-cdef enum:
-    SLICE = 20000000  # ns of work between looks at Ctrl-C
-
 
 cdef class Walker:
     cdef Py_ssize_t size
@@ -22,27 +21,28 @@ cdef class Walker:
     cdef cnp.ndarray spin_array
     cdef int8_t* spins
     cdef Update update
+    cdef bint thermal  # it simulates, and does not just recall
     cdef const Acceptance* acceptance
     cdef bitgen_t* bits
-    cdef cnp.ndarray order_array, level_array
+    cdef cnp.ndarray order_array, threshold_array
     cdef int32_t* order  # this sweep's permutation, or a synchronous sweep's flips
     cdef bint ordered  # the driver, not `sweep`, calls `shuffle`
 
-    cdef Form form
-    cdef Cursor cursor
-    cdef bint stale  # the cursor has yet to see the spins
-    cdef double scale
-    cdef const double* levels  # NULL for zeros
+    cdef Model model
+    cdef Tracker tracker
+    cdef bint stale  # the tracker has yet to see the spins
+    cdef Firing firing
+    cdef const double* diagonal
     cdef const int8_t* clamp  # NULL for none
 
     cdef Py_ssize_t position, flips  # within the current sweep
     cdef Py_ssize_t flips_lately  # in the latest segment
-    cdef double spent  # ns, by estimate; the driver resets it
+    cdef double spent_ns  # by estimate; the driver resets it
 
-    cdef int attach(self, Form form, double scale, bint precise) except -1
-    cdef void set_offsets(self, const double* bias, const double* field) noexcept nogil
+    cdef int attach(self, Model model, bint precise) except -1
+    cdef void set_field(self, const double* field) noexcept nogil
     cdef void load(self, const int8_t* states) noexcept nogil
-    cdef double worst_sweep(self) noexcept nogil
+    cdef double worst_sweep_ns(self) noexcept nogil
     cdef void shuffle(self) noexcept nogil
     cdef void visit_segment(self, double temperature) noexcept nogil
     cdef int sweep(self, double temperature, bint may_pause) noexcept nogil

@@ -6,8 +6,3 @@ UPDATES: tuple[str, ...]
 DYNAMICS: tuple[str, ...]
 
 def draw_seed(rng: Seed) -> ISeedSequence: ...
-
-class Walker:
-    def __init__(
-        self, size: int, update: str, dynamics: str, seed: ISeedSequence | None
-    ) -> None: ...

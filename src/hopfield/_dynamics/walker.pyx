@@ -1,15 +1,17 @@
 """The dynamics: a state, and the sweep that updates each of its neurons once."""
 
 cimport numpy as cnp
-from cpython.pycapsule cimport PyCapsule_GetPointer
-from libc.stdint cimport int8_t, int32_t, uint8_t, uint64_t
+from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint64_t
 from numpy.random cimport bitgen_t
 
-from hopfield._calls cimport data
-from hopfield._forms.form cimport TIE, Cursor, Form, level
+from hopfield._buffers cimport data, new_vector
 from hopfield._kernels.dispatch cimport kernels
+from hopfield._kernels.firing cimport FLIP, TOSS
 from hopfield._kernels.table cimport ceil_div
 from hopfield._kernels.visits cimport Acceptance, Visits, flip_threshold
+from hopfield._model cimport Model
+from hopfield._random cimport bits_of, draw_below
+from hopfield._tuning cimport limits, visits_ns
 
 import numpy as np
 
@@ -40,22 +42,19 @@ cdef Acceptance GLAUBER = tabulate(False), METROPOLIS = tabulate(True)
 
 
 cdef inline void permute(int32_t* order, Py_ssize_t size, bitgen_t* bits, int width) noexcept nogil:
-    """A uniform permutation by Fisher-Yates and Lemire's method, `width` random bits a draw."""
-    cdef uint64_t word, product, mask = (1ULL << width) - 1, i = 0, k
-    cdef int _draw
-    while i < <uint64_t>size:
+    """A uniform permutation by Fisher and Yates's method, `width` random bits a draw."""
+    cdef uint64_t word
+    cdef int64_t i = 0, k
+    cdef int draw
+    while i < size:
         word = bits.next_uint64(bits.state)
-        for _draw in range(64 // width):
-            product = (word & mask) * (i + 1)
-            word >>= width
-            if product & mask <= i and product & mask < (mask + 1) % (i + 1):
-                continue
-            k = product >> width
-            order[i] = order[k]
-            order[k] = i
-            i += 1
-            if i == <uint64_t>size:
-                return
+        for draw in range(64 // width):
+            if draw_below(word >> draw * width, width, i + 1, &k):
+                order[i] = order[k]
+                order[k] = i
+                i += 1
+                if i == size:
+                    return
 
 
 def draw_seed(rng):
@@ -76,39 +75,41 @@ class Words(np.random.bit_generator.ISeedSequence):
 cdef class Walker:
 
     def __init__(self, Py_ssize_t size, str update, str dynamics, seed):
-        """`seed` is None if nothing will be random."""
-        cdef cnp.npy_intp length = size
+        """`dynamics` is None for recall, and `seed` if nothing will be random."""
         self.size, self.update = size, <Update><int>UPDATES.index(update)
+        self.thermal = dynamics is not None
         self.acceptance = &METROPOLIS if dynamics == "metropolis" else &GLAUBER
         if seed is not None:
             self.generator = np.random.SFC64(seed)  # the quickest of NumPy's
-            self.bits = <bitgen_t*>PyCapsule_GetPointer(self.generator.capsule, "BitGenerator")
-        self.spin_array = cnp.PyArray_ZEROS(1, &length, cnp.NPY_INT8, 0)
-        self.order_array = cnp.PyArray_EMPTY(1, &length, cnp.NPY_INT32, 0)
-        self.level_array = cnp.PyArray_EMPTY(1, &length, cnp.NPY_DOUBLE, 0)
+            self.bits = bits_of(self.generator)
+        self.spin_array = new_vector(size, cnp.NPY_INT8)
+        self.order_array = new_vector(size, cnp.NPY_INT32)
+        self.threshold_array = new_vector(2 * size, cnp.NPY_DOUBLE) if self.thermal else None
         self.spins, self.order = <int8_t*>data(self.spin_array), <int32_t*>data(self.order_array)
 
-    cdef int attach(self, Form form, double scale, bint precise) except -1:
-        """Use these couplings from now on. `set_offsets` must follow."""
-        cdef Cursor cursor = form.cursor(self.update != SYNC, precise)
-        cursor.spins = self.spins
-        self.form, self.cursor, self.scale, self.stale = form, cursor, scale, True
+    cdef int attach(self, Model model, bint precise) except -1:
+        """Use this model from now on, with no external field.
+
+        `precise` sums afresh and in float64, for the energy.
+        """
+        model.prepare()
+        if precise or self.model is None or model.storage is not self.model.storage:
+            self.tracker = model.storage.tracker(self.update != SYNC, precise)
+            self.tracker.spins, self.stale = self.spins, True
+        self.model = model
+        # A neuron's weight on itself adds the same to the energy whether it is on or off.
+        self.diagonal = model.storage.diagonal if self.thermal and self.update != SYNC else NULL
+        self.set_field(NULL)
         return 0
 
-    cdef void set_offsets(self, const double* bias, const double* field) noexcept nogil:
-        cdef const double* noise = self.form.noise
-        cdef double* levels = <double*>cnp.PyArray_DATA(self.level_array)
-        cdef double scale = self.scale
-        cdef Py_ssize_t j, size = self.size
-        if bias == NULL and field == NULL and noise == NULL:
-            self.levels = NULL
-            return
-        for j in range(size):
-            levels[j] = level(
-                bias[j] if bias != NULL else 0, field[j] if field != NULL else 0, scale)
-        for j in range(size if noise != NULL else 0):
-            levels[j] += TIE * noise[j]
-        self.levels = levels
+    cdef void set_field(self, const double* field) noexcept nogil:
+        cdef double* own = <double*>data(self.threshold_array)
+        self.firing = self.model.thresholds.firing
+        if field != NULL or self.diagonal != NULL and self.firing.thresholds == NULL:
+            self.model.write_thresholds(field, own, own + self.size)
+            self.firing.thresholds, self.firing.margins = own, own + self.size
+        if self.thermal:  # the limit of the dynamics as T falls to zero
+            self.firing.ties = FLIP if self.acceptance.metropolis else TOSS
 
     cdef void load(self, const int8_t* states) noexcept nogil:
         cdef int8_t* spins = self.spins
@@ -117,9 +118,9 @@ cdef class Walker:
             spins[j] = 2 * (states[j] > 0) - 1
         self.position, self.stale = 0, True
 
-    cdef double worst_sweep(self) noexcept nogil:
-        """ns, if every neuron flips."""
-        return self.size * (5 + 2 * self.cursor.flip_cost)
+    cdef double worst_sweep_ns(self) noexcept nogil:
+        """If every neuron flips."""
+        return visits_ns(self.size) + 2 * self.size * self.tracker.flip_ns
 
     cdef void shuffle(self) noexcept nogil:
         if self.size <= 1 << 9:
@@ -135,12 +136,12 @@ cdef class Walker:
         cdef uint64_t draws[SEGMENT >> 3]
         cdef Visits visits
         visits.order, visits.draws, visits.count = neurons, <uint8_t*>draws, count
-        visits.spins, visits.levels = self.spins, self.levels
+        visits.spins, visits.firing, visits.diagonal = self.spins, self.firing, self.diagonal
         visits.postponed = self.order + self.flips if self.update == SYNC else NULL
         visits.temperature, visits.acceptance, visits.bits = temperature, self.acceptance, self.bits
-        visits.estimates, visits.noise = self.cursor.estimates, self.form.noise
-        visits.slack, visits.drift = self.cursor.slack, self.cursor.drift
-        visits.useless_slack = self.cursor.useless_slack
+        visits.estimates, visits.rounding = self.tracker.estimates, self.model.storage.rounding
+        visits.slack, visits.drift = self.tracker.slack, self.tracker.drift
+        visits.useless_slack = self.tracker.useless_slack
         visits.flips = visits.misses = 0
         visits.flips_lately = self.flips_lately
         if self.update == RANDOM:
@@ -157,37 +158,38 @@ cdef class Walker:
         for k in range(ceil_div(visits.count, 8)):
             draws[k] = self.bits.next_uint64(self.bits.state) if temperature > 0 else 0
 
-        kernels.visit(&visits, &self.cursor.kept)
+        kernels.visit(&visits, &self.tracker.tracking)
         self.position += count
         self.flips += visits.flips
         self.flips_lately = visits.flips
-        self.spent += (20 + 4 * count + visits.misses * self.cursor.exact_cost
-                       + visits.flips * self.cursor.flip_cost)
-        self.cursor.slack = visits.slack
-        self.cursor.review(count, visits.misses, 0 if self.update == SYNC else visits.flips)
+        self.spent_ns += (visits_ns(count) + visits.misses * self.tracker.exact_ns
+                          + visits.flips * self.tracker.flip_ns)
+        self.tracker.slack = visits.slack
+        self.tracker.review(count, visits.misses, 0 if self.update == SYNC else visits.flips)
 
     cdef int sweep(self, double temperature, bint may_pause) noexcept nogil:
-        """Finish the current sweep, or pause within it once a SLICE has been spent."""
+        """Finish the current sweep, or pause within it once a time slice has been spent."""
         cdef Py_ssize_t size = self.size, k
-        temperature = min(temperature / self.scale, 1e305)  # so that every threshold is finite
+        # A binary neuron's flip costs its field once, not twice. The cap keeps thresholds finite.
+        temperature = min((1 + self.model.binary) * temperature / self.model.gain, 1e305)
         if self.position == 0:
             if self.stale:
-                self.cursor.restart()
-                self.spent += self.cursor.restart_cost
+                self.tracker.restart()
+                self.spent_ns += self.tracker.restart_ns
             self.stale, self.flips = False, 0
             if self.update == SYNC:
-                if self.cursor.refresh() < 0:
+                if self.tracker.refresh() < 0:
                     return -1
-                self.spent += self.cursor.restart_cost
+                self.spent_ns += self.tracker.restart_ns
             elif self.update == RANDOM and not self.ordered:
                 self.shuffle()
         while self.position < size:
-            if may_pause and self.position and self.spent > SLICE:
+            if may_pause and self.position and self.spent_ns > limits.time_slice:
                 return PAUSED
             self.visit_segment(temperature)
         self.position = 0
         if self.update == SYNC:
             for k in range(self.flips):
                 self.spins[self.order[k]] *= -1
-            self.cursor.follow(self.order, self.flips)
+            self.tracker.follow_flips(self.order, self.flips)
         return FINISHED

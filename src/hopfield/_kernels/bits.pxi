@@ -1,6 +1,6 @@
-# Patterns as bits: packing, overlaps, and the neuron-by-neuron layout.
+# Patterns as bits: packing, and the neuron-by-neuron layout.
 
-cdef void pack(const int8_t* states, const BitRows* rows) noexcept nogil:
+cdef void pack(const int8_t* states, BitRows* rows) noexcept nogil:
     cdef Py_ssize_t i, w, size = rows.size, stride = rows.stride, full = size // 64
     cdef uint64_t* row = rows.bits
     for i in range(rows.count):
@@ -28,39 +28,6 @@ cdef void unpack(const BitRows* rows, int8_t* states) noexcept nogil:
         unpack_row(rows.bits + i * rows.stride, rows.size, states + i * rows.size)
 
 
-cdef void overlaps(const BitRows* patterns, const BitRows* cues, int32_t* out) noexcept nogil:
-    """out[b, p] = N - 2 popcount(cue b xor pattern p), four patterns to a pass over the cue."""
-    cdef Py_ssize_t group, b, v, k, count = patterns.count, size = patterns.size
-    cdef Py_ssize_t vectors = ceil_div(size, 64 * WORD_LANES)
-    cdef const words* rows[4]
-    cdef const words* cue
-    cdef words differing[4]
-    cdef uint64_t pairs[2]
-    if size <= 64:
-        for b in range(cues.count):
-            for k in range(count):
-                out[b * count + k] = size - 2 * count_word(
-                    patterns.bits[k * LINE_WORDS] ^ cues.bits[b * LINE_WORDS])
-        return
-    for group in range(ceil_div(count, 4)):
-        for k in range(4):
-            rows[k] = <words*>(patterns.bits + min(4 * group + k, count - 1) * patterns.stride)
-        for b in range(cues.count):
-            cue = <words*>(cues.bits + b * cues.stride)
-            for k in range(4):
-                differing[k] = same_words(0)
-            for v in range(vectors):
-                for k in range(4):
-                    differing[k] += count_bits(rows[k][v] ^ cue[v])
-            # Counts are below 2**31, so two share one sum across the lanes.
-            for k in range(2):
-                pairs[k] = sum_words(differing[2 * k] + (differing[2 * k + 1] << 32))
-            for k in range(4):
-                if 4 * group + k < count:
-                    out[b * count + 4 * group + k] = (
-                        size - 2 * <int64_t><uint32_t>(pairs[k // 2] >> 32 * (k % 2)))
-
-
 cdef inline void swap_corners(words* block, int width, uint64_t mask) noexcept nogil:
     cdef int square, k
     cdef words moved
@@ -82,7 +49,7 @@ cdef inline void transpose_lanes(words* block) noexcept nogil:
 
 
 cdef void transpose(const BitRows* patterns, Py_ssize_t first_line, Py_ssize_t last_line,
-                    uint64_t* out, bint side_by_side) noexcept nogil:
+                    bint side_by_side, uint64_t* out) noexcept nogil:
     """Regroup the bits by neuron, 64 patterns to a word.
 
     `out` is (panel, neuron, word), or (panel, word, neuron) if `side_by_side`. A panel is 64

@@ -1,5 +1,5 @@
 from cpython.pycapsule cimport PyCapsule_New
-from libc.math cimport INFINITY, fabs, isfinite
+from libc.math cimport INFINITY, fabs
 from libc.stdint cimport (
     INT16_MAX, INT32_MAX, int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t,
     uint64_t,
@@ -7,12 +7,16 @@ from libc.stdint cimport (
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
 
+from hopfield._kernels.firing cimport *
 from hopfield._kernels.simd cimport *
 from hopfield._kernels.table cimport *
 from hopfield._kernels.visits cimport *
+from hopfield._tuning cimport FLIPS_WORTH_INT32, planes_beat_lanes
 
 include "values.pxi"
 include "bits.pxi"
+include "overlaps.pxi"
+include "decide.pxi"
 include "weighted_sum.pxi"
 include "reals.pxi"
 include "trackers.pxi"
@@ -21,9 +25,12 @@ include "learning.pxi"
 
 cdef Kernels kernels
 kernels.classify = classify
+kernels.write_spins = write_spins
 kernels.pack = pack
 kernels.unpack = unpack
 kernels.overlaps = overlaps
+kernels.differences = differences
+kernels.largest = largest
 kernels.transpose = transpose
 kernels.weighted_sum = weighted_sum
 kernels.survey = survey
@@ -32,6 +39,7 @@ kernels.sum_rows = sum_rows
 kernels.add_row = add_row
 kernels.dot = dot
 kernels.column_sum = column_sum
+kernels.projected_sum = projected_sum
 kernels.projected_sums = projected_sums
 kernels.decide = decide
 kernels.visit = visit

@@ -61,21 +61,23 @@ cdef void add_outers(const double* old, const uint64_t* panels, Py_ssize_t count
 
 
 cdef void storkey_rows(const double* old, const double* pattern, const double* change,
-                       const double* following, Py_ssize_t size, Py_ssize_t first,
+                       const double* following, double dust, Py_ssize_t size, Py_ssize_t first,
                        Py_ssize_t last, double* new, double* fields) noexcept nogil:
     """Some rows of new = (1 + 2/N) old + outer(pattern, change) + its transpose, diagonal zero.
 
-    While a row is in cache, also takes its field for the following pattern. `new` may be `old`.
+    A weight below `dust` becomes zero. While a row is in cache, also takes its field for the
+    following pattern. `new` may be `old`.
     """
     cdef Py_ssize_t i, j
-    cdef double keep = 1 + 2.0 / size, own_spin, own_change
+    cdef double keep = 1 + 2.0 / size, own_spin, own_change, weight
     cdef const double* source
     cdef double* row
     for i in range(first, last):
         source, row = old + i * size, new + i * size
         own_spin, own_change = pattern[i], change[i]
         for j in range(size):
-            row[j] = keep * source[j] + (own_spin * change[j] + own_change * pattern[j])
+            weight = keep * source[j] + (own_spin * change[j] + own_change * pattern[j])
+            row[j] = 0 if fabs(weight) < dust else weight
         row[i] = 0
         fields[i] = dot(row, following, size)
 

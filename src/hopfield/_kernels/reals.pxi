@@ -1,4 +1,4 @@
-# Sums and thresholds over rows of weights. The order of every addition is fixed by the source,
+# Sums over rows of weights. The order of every addition is fixed by the source,
 # so each instruction set rounds alike.
 
 ctypedef fused weight:
@@ -13,13 +13,13 @@ ctypedef fused running_sum:
 
 cdef void survey(const double* weights, Py_ssize_t size, Py_ssize_t first, Py_ssize_t last,
                  double* totals, double* mass, double* peak) noexcept nogil:
-    """For some columns: the sum, the absolute sum / 2**32, and the largest magnitude.
+    """For some columns: the sum, the absolute sum, and the largest magnitude.
 
     The last is infinite unless the whole column is whole numbers.
     """
     cdef Py_ssize_t i, j
     cdef const double* row
-    cdef double magnitude, rounder = 2.0 ** 52, shrink = 2.0 ** -32
+    cdef double magnitude, rounder = 2.0 ** 52
     for j in range(first, last):
         totals[j] = mass[j] = peak[j] = 0
     for i in range(size):
@@ -27,7 +27,7 @@ cdef void survey(const double* weights, Py_ssize_t size, Py_ssize_t first, Py_ss
         for j in range(first, last):
             magnitude = fabs(row[j])
             totals[j] += row[j]
-            mass[j] += magnitude * shrink
+            mass[j] += magnitude
             magnitude = magnitude if (magnitude + rounder) - rounder == magnitude else INFINITY
             peak[j] = max(peak[j], magnitude)
 
@@ -40,7 +40,7 @@ cdef inline void narrow_row(const double* row, const RealRows* copy, weight* out
 
 
 cdef void narrow_rows(const double* weights, Py_ssize_t first, Py_ssize_t last,
-                      const RealRows* copy) noexcept nogil:
+                      RealRows* copy) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(first, last):
         if copy.width == 2:
@@ -56,9 +56,9 @@ cdef inline void add_scaled(const weight* row, running_sum factor, Py_ssize_t n,
         sums[j] += <running_sum>(factor * row[j])
 
 
-cdef void add_row(const RealRows* rows, Py_ssize_t i, double factor, double* sums) noexcept nogil:
+cdef void add_row(const RealRows* rows, Py_ssize_t row, double factor, double* sums) noexcept nogil:
     """`sums` has room for the padding too."""
-    cdef Py_ssize_t start = i * rows.stride
+    cdef Py_ssize_t start = row * rows.stride
     if rows.width == 2:
         add_scaled(<const int16_t*>rows.values + start, factor, rows.stride, sums)
     elif rows.width == 4:
@@ -157,52 +157,28 @@ cdef inline double dot(const double* a, const double* b, Py_ssize_t n) noexcept 
 
 
 cdef double column_sum(const double* weights, Py_ssize_t size, const int8_t* states,
-                       Py_ssize_t j) noexcept nogil:
-    """A dense neuron's defining sum. If it overflows midway, it is taken again scaled down."""
-    cdef double unit = 1, total
+                       Py_ssize_t column) noexcept nogil:
+    """A dense neuron's defining sum."""
+    cdef double total = 0
     cdef Py_ssize_t i
-    while True:
-        total = 0
-        for i in range(size):
-            total += (2 * (states[i] > 0) - 1) * unit * weights[i * size + j]
-        if isfinite(total) or unit < 1:
-            return total / unit
-        unit = 2.0 ** -32
+    for i in range(size):
+        total += (2 * (states[i] > 0) - 1) * weights[i * size + column]
+    return total
 
 
-cdef inline double projected_sum(const KeptCoordinates* kept, const int8_t* states,
-                                 Py_ssize_t j) noexcept nogil:
+cdef inline double projected_sum(const Projector* projector, const int8_t* states,
+                                 Py_ssize_t neuron) noexcept nogil:
     """A low-rank neuron's defining sum."""
-    cdef Py_ssize_t rank = kept.basis.length, padded = round_up(rank, 16)
+    cdef const RealRows* basis = projector.basis
+    cdef Py_ssize_t rank = basis.length, padded = round_up(rank, 16)
     # Whole blocks are quicker. They run into the next row, but meet zero coordinates there.
-    cdef Py_ssize_t n = padded if rank > 8 and padded <= (kept.basis.count - j) * rank else rank
-    return (dot(<const double*>kept.basis.values + j * rank, kept.coordinates, n)
-            - (2 * (states[j] > 0) - 1) * kept.diagonal[j])
+    cdef Py_ssize_t n = padded if rank > 8 and padded <= (basis.count - neuron) * rank else rank
+    return (dot(<const double*>basis.values + neuron * rank, projector.coordinates, n)
+            - (2 * (states[neuron] > 0) - 1) * projector.removed[neuron])
 
 
-cdef void projected_sums(const KeptCoordinates* kept, const int8_t* states, Py_ssize_t first,
+cdef void projected_sums(const Projector* projector, const int8_t* states, Py_ssize_t first,
                          Py_ssize_t last, double* sums) noexcept nogil:
     cdef Py_ssize_t j
     for j in range(first, last):
-        sums[j - first] = projected_sum(kept, states, j)
-
-
-cdef Py_ssize_t decide(const double* sums, const double* levels, const double* noise, double tie,
-                       double slack, Py_ssize_t n, int8_t* fired) noexcept nogil:
-    """Fire where sums > levels + tie * noise; count those within slack * noise of it as UNSURE.
-
-    A NULL `levels` or `noise` is zero.
-    """
-    cdef Py_ssize_t j
-    cdef int32_t unsure, count = 0
-    cdef double gap
-    if noise == NULL:
-        for j in range(n):
-            fired[j] = sums[j] > (levels[j] if levels != NULL else 0)
-        return 0
-    for j in range(n):
-        gap = sums[j] - ((levels[j] if levels != NULL else 0) + tie * noise[j])
-        unsure = not fabs(gap) >= slack * noise[j]
-        fired[j] = UNSURE * unsure + ((gap > 0) & (unsure ^ 1))
-        count += unsure
-    return count
+        sums[j - first] = projected_sum(projector, states, j)

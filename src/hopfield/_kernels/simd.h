@@ -7,6 +7,10 @@
 #error "hopfield reads its bit rows as little-endian words"
 #endif
 
+#if defined(__FAST_MATH__) || defined(_M_FP_FAST) || __FINITE_MATH_ONLY__
+#error "hopfield's exact answers need IEEE arithmetic: build without fast-math"
+#endif
+
 #if defined(__AVX512VPOPCNTDQ__) && defined(__AVX512BW__)
 #define VECTOR_BYTES 64
 #elif defined(__AVX2__)

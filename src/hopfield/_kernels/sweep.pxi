@@ -1,41 +1,70 @@
 # The dynamics' inner loop, written once and compiled for each way to track a state.
 
-cdef struct Cost:  # half the energy that one flip costs, in the units of W
+cdef struct Cost:  # half the energy that one flip costs, in the units of the sums
     double value
     double doubt  # the most by which `value` can be off
 
 
-cdef inline double cost_from(const Visits* visits, Py_ssize_t j, double total) noexcept nogil:
-    return visits.spins[j] * (total - visits.levels[j] if visits.levels != NULL else total)
+cdef inline double raw_cost(const Visits* visits, Py_ssize_t j, double total) noexcept nogil:
+    """Before the tie rule."""
+    if visits.firing.thresholds == NULL:
+        return visits.spins[j] * total
+    total = visits.spins[j] * (total - visits.firing.thresholds[j])
+    return total - visits.diagonal[j] if visits.diagonal != NULL else total
+
+
+cdef inline double margin_of(const Visits* visits, Py_ssize_t j) noexcept nogil:
+    return visits.firing.margins[j] if visits.firing.thresholds != NULL else 0
+
+
+cdef inline double error_of(const Visits* visits, Py_ssize_t j) noexcept nogil:
+    return visits.slack * visits.rounding[j] if visits.rounding != NULL else visits.slack
 
 
 cdef inline Cost estimated_cost(const Visits* visits, Py_ssize_t j) noexcept nogil:
+    """The tie rule moves a cost by its margin at most, so here that is just more doubt."""
     cdef Cost cost
-    cost.value = cost_from(visits, j, visits.estimates[j])
-    cost.doubt = visits.slack * visits.noise[j] if visits.noise != NULL else visits.slack
+    cost.value, cost.doubt = raw_cost(visits, j, visits.estimates[j]), error_of(visits, j)
+    if visits.firing.thresholds != NULL:
+        cost.doubt += visits.firing.margins[j]
     return cost
 
 
-cdef inline void resolve(Visits* visits, const tracker* kept, Py_ssize_t j, Cost* cost,
+cdef inline Cost exact_cost(const Visits* visits, const tracked* state,
+                            Py_ssize_t j) noexcept nogil:
+    cdef Cost cost
+    cost.value, cost.doubt = raw_cost(visits, j, exact_sum(state, visits.spins, j)), 0
+    if visits.firing.thresholds != NULL:
+        cost.value = beyond_tie(cost.value, visits.firing.margins[j])
+    return cost
+
+
+cdef inline void resolve(Visits* visits, const tracked* state, Py_ssize_t j, Cost* cost,
                          double threshold) noexcept nogil:
     """Make the cost exact, unless it is clear which side of the threshold it lies on."""
-    if cost.doubt != 0 and not fabs(cost.value - threshold) > cost.doubt:
-        cost.value, cost.doubt = cost_from(visits, j, exact_sum(kept, visits.spins, j)), 0
+    if cost.doubt == 0 or fabs(cost.value - threshold) > cost.doubt:
+        return
+    if error_of(visits, j) == 0 or fabs(cost.value) + error_of(visits, j) < margin_of(visits, j):
+        cost.value, cost.doubt = beyond_tie(cost.value, margin_of(visits, j)), 0
+    else:
+        cost[0] = exact_cost(visits, state, j)
         visits.misses += 1
 
 
-cdef inline bint close_call(Visits* visits, const tracker* kept, Py_ssize_t j, Cost cost,
+cdef inline bint close_call(Visits* visits, const tracked* state, Py_ssize_t j, Cost cost,
                             double lower, int draw) noexcept nogil:
     """Whether to flip when the table cannot say: at a tie, or where the draw needs more bits."""
     cdef double u, threshold
-    resolve(visits, kept, j, &cost, lower)
+    resolve(visits, state, j, &cost, lower)
     if cost.value < lower:
         return True
     if visits.temperature == 0:
-        return visits.spins[j] > 0
+        if visits.firing.ties == TOSS:
+            return visits.bits.next_double(visits.bits.state) < 0.5
+        return tie_fires(visits.firing.ties, visits.spins[j]) != (visits.spins[j] > 0)
     u = (draw + visits.bits.next_double(visits.bits.state)) / 256
     threshold = visits.temperature * flip_threshold(u, visits.acceptance.metropolis)
-    resolve(visits, kept, j, &cost, threshold)
+    resolve(visits, state, j, &cost, threshold)
     return cost.value < threshold
 
 
@@ -54,26 +83,26 @@ cdef inline Py_ssize_t next_candidate(const Visits* visits, Py_ssize_t k) noexce
     return k
 
 
-cdef inline void flip_if_accepted(Visits* visits, tracker* kept, Py_ssize_t k,
+cdef inline void flip_if_accepted(Visits* visits, tracked* state, Py_ssize_t k,
                                   Cost cost) noexcept nogil:
     """Finish a visit whose cost is known not to be above the upper threshold."""
     cdef Py_ssize_t j = visits.order[k]
     cdef double lower = visits.temperature * visits.acceptance.flip_below[visits.draws[k]]
     if not (lower - cost.value > cost.doubt
-            or close_call(visits, kept, j, cost, lower, visits.draws[k])):
+            or close_call(visits, state, j, cost, lower, visits.draws[k])):
         return
     if visits.postponed != NULL:
         visits.postponed[visits.flips] = j
     else:
         visits.spins[j] = -visits.spins[j]
-        follow_flip(kept, j, visits.spins[j])
+        follow_flip(state, j, visits.spins[j])
         visits.slack += visits.drift
     visits.flips += 1
 
 
-cdef void visit_with(Visits* shared, tracker kept) noexcept nogil:
+cdef void visit_with(Visits* shared, tracked state) noexcept nogil:
     cdef Visits visits = shared[0]  # the compiler can see that no store changes a local copy
-    cdef Py_ssize_t k = 0, j
+    cdef Py_ssize_t k = 0
     cdef Cost cost
     cdef bint hot = visits.temperature > 0 and 3 * visits.flips_lately > visits.count
     cdef uint8_t telling_draw = 128 if hot and not visits.acceptance.metropolis else 0
@@ -82,41 +111,50 @@ cdef void visit_with(Visits* shared, tracker kept) noexcept nogil:
         if k == visits.count:
             break
         cost = estimated_cost(&visits, visits.order[k])
-        resolve(&visits, &kept, visits.order[k], &cost, upper_threshold(&visits, k))
+        resolve(&visits, &state, visits.order[k], &cost, upper_threshold(&visits, k))
         if not cost.value > upper_threshold(&visits, k):
-            flip_if_accepted(&visits, &kept, k, cost)
+            flip_if_accepted(&visits, &state, k, cost)
         k += 1
     visits.misses += visits.count - k
     while k < visits.count:
-        j = visits.order[k]
         # When hot, the draw decides most visits. A branch on it is found to be mispredicted long
         # before one on the exact sum would be, and tells the predictor how that one will go.
         if visits.draws[k] < telling_draw:
             keep_branch()
-        cost.value, cost.doubt = cost_from(&visits, j, exact_sum(&kept, visits.spins, j)), 0
+        cost = exact_cost(&visits, &state, visits.order[k])
         if not cost.value > upper_threshold(&visits, k):
-            flip_if_accepted(&visits, &kept, k, cost)
+            flip_if_accepted(&visits, &state, k, cost)
         k += 1
     shared[0] = visits
 
 
-cdef void visit(Visits* visits, Tracker* kept) noexcept nogil:
-    cdef NarrowOverlaps narrow
+cdef void visit_sums(Visits* visits, Sums sums) noexcept nogil:
     cdef WholeSums whole
-    if kept.kind == SUMS and kept.sums.rows.width == 2 and visits.flips_lately > 8:
-        whole = made_whole(kept.sums)
-        visits.useless_slack = 0  # the estimates are out of date until the call ends
-        visit_with(visits, whole)
-        make_real(whole)
-        visits.misses = 0
-    elif kept.kind == SUMS:
-        visit_with(visits, kept.sums)
-    elif kept.kind == COORDINATES:
-        visit_with(visits, kept.coordinates)
-    elif stays_narrow(kept.overlaps, visits.count):
-        narrow = narrowed(kept.overlaps)
-        visit_with(visits, narrow)
-        if visits.flips:
-            widen(narrow)
+    if sums.rows.width != 2 or visits.flips_lately <= FLIPS_WORTH_INT32:
+        visit_with(visits, sums)
+        return
+    whole = made_whole(sums)
+    visits.useless_slack = 0  # the estimates are out of date until the call ends
+    visit_with(visits, whole)
+    make_real(whole)
+    visits.misses = 0
+
+
+cdef void visit_overlaps(Visits* visits, Overlaps overlaps) noexcept nogil:
+    cdef NarrowOverlaps narrow
+    if not stays_narrow(overlaps, visits.count):
+        visit_with(visits, totalled(overlaps))
+        return
+    narrow = narrowed(overlaps)
+    visit_with(visits, narrow)
+    if visits.flips:
+        widen(narrow)
+
+
+cdef void visit(Visits* visits, Tracking* tracking) noexcept nogil:
+    if tracking.overlaps != NULL:
+        visit_overlaps(visits, tracking.overlaps[0])
+    elif tracking.sums != NULL:
+        visit_sums(visits, tracking.sums[0])
     else:
-        visit_with(visits, totalled(kept.overlaps))
+        visit_with(visits, tracking.callbacks)

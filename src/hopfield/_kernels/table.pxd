@@ -1,9 +1,12 @@
 # What every instruction set provides. Kernels trust their arguments and never take the GIL.
 # A "state" is one int8 a neuron: 1 if it fires, else 0 or -1. "Spins" are states of -1 and 1.
+# A kernel writes only through arguments that are not const. `first` and `last` bound a half-open
+# range of neurons. Each kernel is described where it is defined.
 
 from libc.stdint cimport int8_t, int16_t, int32_t, uint64_t
 
-from hopfield._kernels.visits cimport KeptCoordinates, RealRows, Tracker, Visits
+from hopfield._kernels.firing cimport TURN_OFF, Firing
+from hopfield._kernels.visits cimport RealRows, Tracking, Visits
 
 
 cdef enum:
@@ -13,8 +16,10 @@ cdef enum:
 
 cdef enum:  # the values that `classify` met
     SAW_ZERO = 1
-    SAW_MINUS = 2
-    SAW_OTHER = 4
+    SAW_ONE = 2
+    SAW_MINUS = 4
+    SAW_255 = 8
+    SAW_OTHER = 16
 
 cdef struct BitRows:
     uint64_t* bits  # rows of whole cache lines, zero past the last neuron
@@ -27,45 +32,67 @@ cdef struct Step:  # a block of one synchronous step; each array has N entries a
     Py_ssize_t count
     Py_ssize_t first  # the neurons to compute
     Py_ssize_t last
-    const double* levels  # what each neuron's sum must exceed; NULL for zero
+    Firing firing
     int8_t* fired  # the result: either this...
     double* sums  # ...or s @ W
 
+cdef struct Projector:  # W = basis @ basis.T - diag(removed), and one state's s @ basis
+    const RealRows* basis
+    const double* removed
+    double* coordinates  # padded with zeros to 32
+
 cdef struct Kernels:
     # values.pxi
-    int classify(const void*, char, int, Py_ssize_t, int8_t*) noexcept nogil
+    int classify(const void* values, char kind, int width, Py_ssize_t n,
+                 int8_t* states) noexcept nogil
+    void write_spins(const int8_t* states, Py_ssize_t n, int off, double* spins) noexcept nogil
     # bits.pxi
-    void pack(const int8_t*, const BitRows*) noexcept nogil
-    void unpack(const BitRows*, int8_t*) noexcept nogil
-    void overlaps(const BitRows*, const BitRows*, int32_t*) noexcept nogil
-    void transpose(const BitRows*, Py_ssize_t, Py_ssize_t, uint64_t*, bint) noexcept nogil
+    void pack(const int8_t* states, BitRows* rows) noexcept nogil
+    void unpack(const BitRows* rows, int8_t* states) noexcept nogil
+    void transpose(const BitRows* patterns, Py_ssize_t first_line, Py_ssize_t last_line,
+                   bint side_by_side, uint64_t* out) noexcept nogil
+    # overlaps.pxi
+    void overlaps(const BitRows* patterns, const BitRows* cues, int32_t* out) noexcept nogil
+    Py_ssize_t differences(const int8_t* a, const int8_t* b, Py_ssize_t n) noexcept nogil
+    int32_t largest(const int32_t* values, Py_ssize_t n) noexcept nogil
     # weighted_sum.pxi
-    int weighted_sum(const BitRows*, const BitRows*, const int32_t*, int32_t,
-                     const Step*) noexcept nogil
+    int weighted_sum(const BitRows* rows, const BitRows* cues, const int32_t* weights,
+                     int32_t cue_weight, const Step* step) noexcept nogil
+    # decide.pxi
+    Py_ssize_t decide(const Step* step, Py_ssize_t row_start, Py_ssize_t first, Py_ssize_t last,
+                      const double* sums, const double* rounding, double slack) noexcept nogil
     # reals.pxi
-    void survey(const double*, Py_ssize_t, Py_ssize_t, Py_ssize_t, double*, double*,
-                double*) noexcept nogil
-    void narrow_rows(const double*, Py_ssize_t, Py_ssize_t, const RealRows*) noexcept nogil
-    void sum_rows(const RealRows*, const int8_t*, Py_ssize_t, Py_ssize_t, Py_ssize_t,
-                  double*) noexcept nogil
-    void add_row(const RealRows*, Py_ssize_t, double, double*) noexcept nogil
-    double dot(const double*, const double*, Py_ssize_t) noexcept nogil
-    double column_sum(const double*, Py_ssize_t, const int8_t*, Py_ssize_t) noexcept nogil
-    void projected_sums(const KeptCoordinates*, const int8_t*, Py_ssize_t, Py_ssize_t,
-                        double*) noexcept nogil
-    Py_ssize_t decide(const double*, const double*, const double*, double, double, Py_ssize_t,
-                      int8_t*) noexcept nogil
+    void survey(const double* weights, Py_ssize_t size, Py_ssize_t first, Py_ssize_t last,
+                double* totals, double* mass, double* peak) noexcept nogil
+    void narrow_rows(const double* weights, Py_ssize_t first, Py_ssize_t last,
+                     RealRows* copy) noexcept nogil
+    void sum_rows(const RealRows* rows, const int8_t* states, Py_ssize_t count, Py_ssize_t first,
+                  Py_ssize_t last, double* sums) noexcept nogil
+    void add_row(const RealRows* rows, Py_ssize_t row, double factor, double* sums) noexcept nogil
+    double dot(const double* a, const double* b, Py_ssize_t n) noexcept nogil
+    double column_sum(const double* weights, Py_ssize_t size, const int8_t* states,
+                      Py_ssize_t column) noexcept nogil
+    double projected_sum(const Projector* projector, const int8_t* states,
+                         Py_ssize_t neuron) noexcept nogil
+    void projected_sums(const Projector* projector, const int8_t* states, Py_ssize_t first,
+                        Py_ssize_t last, double* sums) noexcept nogil
     # sweep.pxi
-    void visit(Visits*, Tracker*) noexcept nogil
+    void visit(Visits* visits, Tracking* tracking) noexcept nogil
     # learning.pxi
-    void add_outer(const double*, const int8_t*, int, Py_ssize_t, Py_ssize_t, Py_ssize_t,
-                   double*) noexcept nogil
-    void add_outers(const double*, const uint64_t*, Py_ssize_t, int, Py_ssize_t, Py_ssize_t,
-                    Py_ssize_t, double*) noexcept nogil
-    void storkey_rows(const double*, const double*, const double*, const double*, Py_ssize_t,
-                      Py_ssize_t, Py_ssize_t, double*, double*) noexcept nogil
-    Py_ssize_t perceptron_correct(int16_t*, const int16_t*, Py_ssize_t, Py_ssize_t, int32_t,
-                                  int16_t*) noexcept nogil
+    void add_outer(const double* old, const int8_t* spins, int sign, Py_ssize_t size,
+                   Py_ssize_t first, Py_ssize_t last, double* new) noexcept nogil
+    void add_outers(const double* old, const uint64_t* panels, Py_ssize_t count, int sign,
+                    Py_ssize_t size, Py_ssize_t first, Py_ssize_t last, double* new) noexcept nogil
+    void storkey_rows(const double* old, const double* pattern, const double* change,
+                      const double* following, double dust, Py_ssize_t size, Py_ssize_t first,
+                      Py_ssize_t last, double* new, double* fields) noexcept nogil
+    Py_ssize_t perceptron_correct(int16_t* weights, const int16_t* pattern, Py_ssize_t size,
+                                  Py_ssize_t stride, int32_t margin, int16_t* wrong) noexcept nogil
+
+
+cdef inline Step sums_of(const int8_t* state, Py_ssize_t size, double* sums) noexcept nogil:
+    """The step that writes all of one state's sums."""
+    return Step(state, 1, 0, size, Firing(NULL, NULL, TURN_OFF), NULL, sums)
 
 
 cdef inline Py_ssize_t ceil_div(Py_ssize_t n, Py_ssize_t unit) noexcept nogil:

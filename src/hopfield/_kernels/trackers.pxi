@@ -1,25 +1,25 @@
 # For each way to track a state: one neuron's exact sum, and the effect of one flip.
 
 cdef struct NarrowOverlaps:  # copied to int16 for one call, which doubles the speed
-    KeptOverlaps of
+    Overlaps of
     Py_ssize_t vectors
     int32_t padding  # the sum of the last vector's spare lanes, where every bit reads as -1
 
 cdef struct WideOverlaps:
-    KeptOverlaps of
+    Overlaps of
     int64_t total
     Py_ssize_t safe  # so many overlaps surely add up within int32
 
 cdef struct WholeSums:  # copied to int32 for one call, which halves the work of a flip
-    KeptSums of
+    Sums of
     int32_t* sums
 
-ctypedef fused tracker:
+ctypedef fused tracked:
     NarrowOverlaps
     WideOverlaps
     WholeSums
-    KeptSums
-    KeptCoordinates
+    Sums
+    Callbacks
 
 
 cdef inline shorts signed_by(const uint64_t* bits, size_t vector, int value) noexcept nogil:
@@ -28,44 +28,44 @@ cdef inline shorts signed_by(const uint64_t* bits, size_t vector, int value) noe
         same_shorts(-value), lane_bits(bits, vector, SHORT_LANES), same_shorts(2 * value))
 
 
-cdef inline bint stays_narrow(KeptOverlaps kept, Py_ssize_t flips) noexcept nogil:
+cdef inline bint stays_narrow(Overlaps state, Py_ssize_t flips) noexcept nogil:
     """Whether each overlap fits int16 through so many flips, and their sums int32."""
     cdef int largest = 0
     cdef Py_ssize_t p
-    for p in range(kept.count if kept.size > INT16_MAX else 0):
-        largest = max(largest, abs(<int>kept.overlaps[p]))
-    return largest + 2 * flips <= INT16_MAX and kept.count <= 60000
+    for p in range(state.count if state.size > INT16_MAX else 0):
+        largest = max(largest, abs(<int>state.overlaps[p]))
+    return largest + 2 * flips <= INT16_MAX and state.count <= 60000
 
 
-cdef inline NarrowOverlaps narrowed(KeptOverlaps kept) noexcept nogil:
-    cdef Py_ssize_t p, vectors = ceil_div(kept.count, SHORT_LANES)
+cdef inline NarrowOverlaps narrowed(Overlaps state) noexcept nogil:
+    cdef Py_ssize_t p, vectors = ceil_div(state.count, SHORT_LANES)
     for p in range(vectors * SHORT_LANES):
-        kept.narrow[p] = kept.overlaps[p] if p < kept.count else 0
-    return NarrowOverlaps(kept, vectors, 0)
+        state.narrow[p] = state.overlaps[p] if p < state.count else 0
+    return NarrowOverlaps(state, vectors, 0)
 
 
-cdef inline void widen(NarrowOverlaps kept) noexcept nogil:
+cdef inline void widen(NarrowOverlaps state) noexcept nogil:
     cdef Py_ssize_t p
-    for p in range(kept.of.count):
-        kept.of.overlaps[p] = kept.of.narrow[p]
+    for p in range(state.of.count):
+        state.of.overlaps[p] = state.of.narrow[p]
 
 
-cdef inline WideOverlaps totalled(KeptOverlaps kept) noexcept nogil:
+cdef inline WideOverlaps totalled(Overlaps state) noexcept nogil:
     cdef int64_t total = 0
     cdef Py_ssize_t p
-    for p in range(kept.count):
-        total += kept.overlaps[p]
-    for p in range(kept.count, round_up(kept.count, INT_LANES)):  # flips shift the padding too
-        kept.overlaps[p] = 0
-    return WideOverlaps(kept, total, INT32_MAX // kept.size)
+    for p in range(state.count):
+        total += state.overlaps[p]
+    for p in range(state.count, round_up(state.count, INT_LANES)):  # flips shift the padding too
+        state.overlaps[p] = 0
+    return WideOverlaps(state, total, INT32_MAX // state.size)
 
 
-cdef inline WholeSums made_whole(KeptSums kept) noexcept nogil:
-    cdef int32_t* sums = <int32_t*>(kept.sums + kept.rows.stride)  # `sum_rows`'s working space
+cdef inline WholeSums made_whole(Sums state) noexcept nogil:
+    cdef int32_t* sums = <int32_t*>(state.sums + state.rows.stride)  # `sum_rows`'s working space
     cdef Py_ssize_t j
-    for j in range(kept.rows.stride):
-        sums[j] = <int32_t>kept.sums[j]
-    return WholeSums(kept, sums)
+    for j in range(state.rows.stride):
+        sums[j] = <int32_t>state.sums[j]
+    return WholeSums(state, sums)
 
 
 cdef inline void add_twice(const int16_t* row, int16_t spin, Py_ssize_t n,
@@ -75,10 +75,10 @@ cdef inline void add_twice(const int16_t* row, int16_t spin, Py_ssize_t n,
         sums[j] += <int16_t>(row[j] * <int16_t>(2 * spin))
 
 
-cdef inline void make_real(WholeSums kept) noexcept nogil:
+cdef inline void make_real(WholeSums state) noexcept nogil:
     cdef Py_ssize_t j
-    for j in range(kept.of.rows.stride):
-        kept.of.sums[j] = kept.sums[j]
+    for j in range(state.of.rows.stride):
+        state.of.sums[j] = state.sums[j]
 
 
 cdef int64_t selected_sum(const int32_t* values, const uint64_t* bits, Py_ssize_t count,
@@ -100,49 +100,50 @@ cdef int64_t selected_sum(const int32_t* values, const uint64_t* bits, Py_ssize_
     return total
 
 
-cdef inline double exact_sum(const tracker* kept, const int8_t* spins, Py_ssize_t j) noexcept nogil:
+cdef inline double exact_sum(const tracked* state, const int8_t* spins,
+                             Py_ssize_t j) noexcept nogil:
     """Neuron j's s @ W, a function of the spins alone."""
     cdef const uint64_t* bits
     cdef ints sums = same_ints(0)
     cdef Py_ssize_t v
-    if tracker is NarrowOverlaps:
-        bits = kept.of.by_neuron + j * kept.of.depth
-        for v in range(kept.vectors):
-            sums += multiply_pairs(signed_by(bits, v, 1), (<const shorts*>kept.of.narrow)[v])
-        return sum_ints(sums) + (kept.padding - kept.of.count * spins[j])
-    elif tracker is WideOverlaps:
-        bits = kept.of.by_neuron + j * kept.of.depth
-        return (2 * selected_sum(kept.of.overlaps, bits, kept.of.count, kept.safe)
-                - (kept.total + kept.of.count * spins[j]))
-    elif tracker is WholeSums:
-        return kept.sums[j]
-    elif tracker is KeptSums:
-        return column_sum(kept.weights, kept.rows.count, spins, j)
+    if tracked is NarrowOverlaps:
+        bits = state.of.by_neuron + j * state.of.depth
+        for v in range(state.vectors):
+            sums += multiply_pairs(signed_by(bits, v, 1), (<const shorts*>state.of.narrow)[v])
+        return sum_ints(sums) + (state.padding - state.of.count * spins[j])
+    elif tracked is WideOverlaps:
+        bits = state.of.by_neuron + j * state.of.depth
+        return (2 * selected_sum(state.of.overlaps, bits, state.of.count, state.safe)
+                - (state.total + state.of.count * spins[j]))
+    elif tracked is WholeSums:
+        return state.sums[j]
+    elif tracked is Sums:
+        return column_sum(state.weights, state.rows.count, spins, j)
     else:
-        return projected_sum(kept, spins, j)
+        return state.exact_sum(state.tracker, j)
 
 
-cdef inline void follow_flip(tracker* kept, Py_ssize_t j, int spin) noexcept nogil:
+cdef inline void follow_flip(tracked* state, Py_ssize_t j, int spin) noexcept nogil:
     cdef const uint64_t* bits
     cdef int64_t firing = 0
     cdef Py_ssize_t v
-    if tracker is NarrowOverlaps:
-        bits = kept.of.by_neuron + j * kept.of.depth
-        for v in range(kept.vectors):
-            (<shorts*>kept.of.narrow)[v] += signed_by(bits, v, 2 * spin)
-        kept.padding -= 2 * spin * (kept.vectors * SHORT_LANES - kept.of.count)
-    elif tracker is WideOverlaps:
-        bits = kept.of.by_neuron + j * kept.of.depth
-        for v in range(ceil_div(kept.of.count, INT_LANES)):
-            (<ints*>kept.of.overlaps)[v] += add_ints_where(
+    if tracked is NarrowOverlaps:
+        bits = state.of.by_neuron + j * state.of.depth
+        for v in range(state.vectors):
+            (<shorts*>state.of.narrow)[v] += signed_by(bits, v, 2 * spin)
+        state.padding -= 2 * spin * (state.vectors * SHORT_LANES - state.of.count)
+    elif tracked is WideOverlaps:
+        bits = state.of.by_neuron + j * state.of.depth
+        for v in range(ceil_div(state.of.count, INT_LANES)):
+            (<ints*>state.of.overlaps)[v] += add_ints_where(
                 same_ints(-2 * spin), lane_bits(bits, v, INT_LANES), same_ints(4 * spin))
-        for v in range(kept.of.depth):
+        for v in range(state.of.depth):
             firing += count_word(bits[v])
-        kept.total += 2 * spin * (2 * firing - kept.of.count)
-    elif tracker is WholeSums:
-        add_twice(<const int16_t*>kept.of.rows.values + j * kept.of.rows.stride, spin,
-                  kept.of.rows.stride, kept.sums)
-    elif tracker is KeptSums:
-        add_row(kept.rows, j, 2 * spin, kept.sums)
+        state.total += 2 * spin * (2 * firing - state.of.count)
+    elif tracked is WholeSums:
+        add_twice(<const int16_t*>state.of.rows.values + j * state.of.rows.stride, spin,
+                  state.of.rows.stride, state.sums)
+    elif tracked is Sums:
+        add_row(state.rows, j, 2 * spin, state.sums)
     else:
-        add_row(kept.basis, j, 2 * spin, kept.coordinates)
+        state.follow_flip(state.tracker, j)

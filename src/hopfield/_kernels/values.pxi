@@ -1,6 +1,7 @@
-# Checking a user's numbers and turning them into states, in one pass.
+# Checking a user's numbers and turning them into states, in one pass; and states into numbers.
 
 ctypedef fused number:
+    uint8_t
     int8_t
     int16_t
     int32_t
@@ -11,15 +12,22 @@ ctypedef fused number:
 
 cdef inline int classify_as(const number* values, Py_ssize_t n, int8_t* states) noexcept nogil:
     cdef Py_ssize_t i
-    cdef uint8_t zero, one, minus, zeros = 0, minuses = 0, known = 1
+    cdef uint8_t zero, one, minus, full, zeros = 0, ones = 0, minuses = 0, fulls = 0, known = 1
     for i in range(n):
-        zero, one, minus = values[i] == 0, values[i] == 1, values[i] == -1
+        zero, one, minus, full = values[i] == 0, values[i] == 1, False, False
+        if number is not uint8_t:
+            minus = values[i] == -1
+        if number is not int8_t:
+            full = values[i] == 255
         zeros |= zero
+        ones |= one
         minuses |= minus
-        known &= zero | one | minus
+        fulls |= full
+        known &= zero | one | minus | full
         if states != NULL:
-            states[i] = one
-    return zeros * SAW_ZERO | minuses * SAW_MINUS | (known ^ 1) * SAW_OTHER
+            states[i] = one | full
+    return (zeros * SAW_ZERO | ones * SAW_ONE | minuses * SAW_MINUS | fulls * SAW_255
+            | (known ^ 1) * SAW_OTHER)
 
 
 cdef inline int classify_bools(const uint8_t* values, Py_ssize_t n, int8_t* states) noexcept nogil:
@@ -45,6 +53,8 @@ cdef int classify(const void* values, char kind, int width, Py_ssize_t n,
         if width == 4:
             return classify_as(<const float*>values, n, states)
         return classify_as(<const double*>values, n, states)
+    if width == 1 and kind == b"u":
+        return classify_as(<const uint8_t*>values, n, states)
     if width == 1:
         seen = classify_as(<const int8_t*>values, n, states)
     elif width == 2:
@@ -55,3 +65,10 @@ cdef int classify(const void* values, char kind, int width, Py_ssize_t n,
         seen = classify_as(<const int64_t*>values, n, states)
     # The largest unsigned value has the bits of -1.
     return seen | SAW_OTHER if kind == b"u" and seen & SAW_MINUS else seen
+
+
+cdef void write_spins(const int8_t* states, Py_ssize_t n, int off, double* spins) noexcept nogil:
+    """1 where a neuron fires, and `off` elsewhere."""
+    cdef Py_ssize_t i
+    for i in range(n):
+        spins[i] = <int8_t>(off + (1 - off) * (states[i] > 0))

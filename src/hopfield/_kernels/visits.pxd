@@ -4,16 +4,25 @@ from libc.math cimport log
 from libc.stdint cimport int8_t, int16_t, int32_t, uint8_t, uint64_t
 from numpy.random cimport bitgen_t
 
+from hopfield._kernels.firing cimport Firing
+
 
 cdef struct RealRows:
-    const void* values
+    void* values
     int width  # 2 for int16, 4 for float32, 8 for float64
     Py_ssize_t count
     Py_ssize_t length
     Py_ssize_t stride  # int16 and float32 rows are padded with zeros to whole cache lines
     const double* totals  # the sum of all rows
 
-cdef struct KeptOverlaps:  # for the packed form
+cdef struct Callbacks:  # serve any storage
+    void* tracker
+    double (*exact_sum)(void* tracker, Py_ssize_t neuron) noexcept nogil
+    void (*follow_flip)(void* tracker, Py_ssize_t neuron) noexcept nogil
+
+# Two storages' visits take just a few nanoseconds, so the kernel tracks their states inline.
+
+cdef struct Overlaps:  # for packed storage
     const uint64_t* by_neuron  # `depth` words a neuron
     Py_ssize_t depth
     Py_ssize_t count
@@ -21,24 +30,15 @@ cdef struct KeptOverlaps:  # for the packed form
     int32_t* overlaps  # padded to 64
     int16_t* narrow  # working space of the same length
 
-cdef struct KeptSums:  # for the dense form
+cdef struct Sums:  # for dense storage
     const double* weights
     const RealRows* rows  # the weights, or their narrow copy
     double* sums
 
-cdef struct KeptCoordinates:  # for the low-rank form
-    const RealRows* basis
-    const double* diagonal
-    double* coordinates  # padded with zeros to 32
-
-cdef enum Kept:
-    OVERLAPS, SUMS, COORDINATES
-
-cdef struct Tracker:
-    Kept kind  # which of the following is in use
-    KeptOverlaps overlaps
-    KeptSums sums
-    KeptCoordinates coordinates
+cdef struct Tracking:
+    Callbacks callbacks
+    Overlaps* overlaps  # if either is set, it stands in for the callbacks
+    Sums* sums
 
 cdef struct Acceptance:  # bounds on `flip_threshold` from the first eight bits of u
     bint metropolis
@@ -52,16 +52,17 @@ cdef struct Visits:
     int8_t* spins
     int32_t* postponed  # unless NULL, flips are listed here and not made
 
-    const double* levels  # what each neuron's sum must exceed; NULL for zero
-    double temperature  # in the units of W
+    Firing firing  # its `ties` matter at zero temperature alone
+    const double* diagonal  # to be left out of the sums, or NULL; needs `firing.thresholds`
+    double temperature  # in the units of the sums
     const Acceptance* acceptance
     bitgen_t* bits
 
-    # A neuron's exact sum is within slack * noise of its estimate (within slack, if `noise` is
-    # NULL). It is computed only when that leaves a decision open, which is called a miss. So no
-    # decision depends on how the estimates were kept.
+    # A neuron's exact sum is within slack * rounding of its estimate (within slack, if `rounding`
+    # is NULL). It is computed only when that leaves a decision open, which is called a miss. So
+    # no decision depends on how the estimates were kept.
     const double* estimates
-    const double* noise
+    const double* rounding
     double slack
     double drift  # the slack that a flip adds
     double useless_slack  # from here on, the estimates are not worth a look

@@ -48,17 +48,27 @@ cdef inline void copy_bytes(int8_t* target, const int8_t* source, int n) noexcep
 
 cdef inline void deliver(const Step* step, Py_ssize_t row_start, Py_ssize_t j, Py_ssize_t n,
                          const double* sums) noexcept nogil:
-    cdef Py_ssize_t k
-    cdef const double* levels = step.levels
-    cdef int8_t* fired = step.fired
-    if fired == NULL:
-        if n == 64:  # a constant length is copied inline
-            memcpy(step.sums + row_start + j, sums, 64 * sizeof(double))
-        else:
-            memcpy(step.sums + row_start + j, sums, n * sizeof(double))
-        return
-    for k in range(n):
-        fired[row_start + j + k] = sums[k] > levels[j + k]
+    """Hand on the sums of up to 64 neurons. A constant length compiles to far better code."""
+    cdef Py_ssize_t at = row_start + j
+    cdef int8_t fired[64]
+    if step.fired == NULL and n == 64:
+        memcpy(step.sums + at, sums, 64 * sizeof(double))
+    elif step.fired == NULL:
+        memcpy(step.sums + at, sums, n * sizeof(double))
+    elif n == 64:
+        decide_exactly(&step.firing, step.cues + at, sums, j, 64, fired)
+        memcpy(step.fired + at, fired, 64)
+    else:
+        decide_exactly(&step.firing, step.cues + at, sums, j, n, step.fired + at)
+
+
+cdef inline bint only_signs(const Step* step) noexcept nogil:
+    """Whether each sum is just to be compared with zero."""
+    return step.fired != NULL and step.firing.thresholds == NULL
+
+
+cdef inline words ties_that_fire(Ties ties, words cue) noexcept nogil:
+    return (cue & same_words(-tie_fires(ties, 1))) | (~cue & same_words(-tie_fires(ties, 0)))
 
 
 cdef inline void sum_in_lanes(const BitRows* rows, const uint64_t* cue, const int32_t* weights,
@@ -70,16 +80,19 @@ cdef inline void sum_in_lanes(const BitRows* rows, const uint64_t* cue, const in
     cdef int16_t sums[64]
     cdef int8_t fired[64]
     cdef double wide[64]
+    cdef int if_off = 0, if_on = 0
+    if only_signs(step):  # the sums are whole, so one more carries just a tie past zero
+        if_off, if_on = tie_fires(step.firing.ties, 0), tie_fires(step.firing.ties, 1)
     for p in range(count):
         total += weights[p]
     for w in range(step.first // 64, ceil_div(step.last, 64)):
         n = min(64, step.last - 64 * w)
-        fill_lanes(lanes, -total)
-        add_selected(lanes, cue + w, 2 * cue_weight)
+        fill_lanes(lanes, if_off - total)
+        add_selected(lanes, cue + w, 2 * cue_weight + if_on - if_off)
         for p in range(count):
             add_selected(lanes, rows.bits + p * stride + w, 2 * weights[p])
         memcpy(sums, lanes, sizeof(sums))
-        if step.fired != NULL and step.levels == NULL:
+        if only_signs(step):
             for k in range(64):
                 fired[k] = sums[k] > 0
             copy_bytes(step.fired + row_start + 64 * w, fired, n)
@@ -193,15 +206,17 @@ cdef inline void add_counts(double* sums, const uint64_t* planes, int count,
         sums[k] += unit * counts[k]
 
 
-cdef void read_planes(const Plan* plan, const words* planes, const Step* step,
-                      Py_ssize_t row_start, Py_ssize_t j) noexcept nogil:
+cdef void read_planes(const Plan* plan, const words* planes, const words* cue,
+                      const Step* step, Py_ssize_t row_start, Py_ssize_t j) noexcept nogil:
     """Deliver 2 * count - total for one vector of neurons, from neuron j on."""
     cdef Py_ssize_t n = min(64 * WORD_LANES, step.last - j), w
     cdef int k
     cdef words above = same_words(0)
     cdef uint64_t fired[LINE_WORDS]
     cdef double wide[64]
-    if step.fired != NULL and step.levels == NULL:
+    if only_signs(step):
+        if plan.total % 2 == 0:  # else there are no ties
+            above = ties_that_fire(step.firing.ties, cue[0])
         for k in range(plan.planes):  # count > total // 2, from the lowest bit up
             above = majority(above, planes[k], same_words((plan.total >> k + 1 & 1) - 1))
         memcpy(fired, &above, sizeof(above))
@@ -249,24 +264,25 @@ cdef int sum_in_planes(const BitRows* rows, const BitRows* cues, const int32_t* 
             for b in range(n):
                 tile[CUE_SLOT] = (<const words*>(cues.bits + (first + b) * cues.stride))[v]
                 count_planes(&plans[b], tile, tile + ROW_SLOTS + count, planes)
-                read_planes(&plans[b], planes, step, (first + b) * rows.size, 64 * WORD_LANES * v)
+                read_planes(&plans[b], planes, tile + CUE_SLOT, step, (first + b) * rows.size,
+                            64 * WORD_LANES * v)
     free(memory)
     return 0
 
 
 cdef inline bint fits_lanes(const int32_t* weights, Py_ssize_t count, Py_ssize_t cues,
                             int32_t cue_weight) noexcept nogil:
-    """Whether no sum can pass int16."""
+    """Whether no sum can pass int16, even with one added for a tie."""
     cdef Py_ssize_t b, p
     cdef int64_t bound
     cdef int largest = 0
     for p in range(cues * count):
         largest = max(largest, abs(<int>weights[p]))
-    for b in range(cues if count * largest + abs(<int>cue_weight) > INT16_MAX else 0):
+    for b in range(cues if count * largest + abs(<int>cue_weight) >= INT16_MAX else 0):
         bound = abs(<int>cue_weight)
         for p in range(count):
             bound += abs(<int>weights[b * count + p])
-        if bound > INT16_MAX:
+        if bound >= INT16_MAX:
             return False
     return True
 
@@ -278,11 +294,8 @@ cdef int weighted_sum(const BitRows* rows, const BitRows* cues, const int32_t* w
     `step.first` is a multiple of 512.
     """
     cdef Py_ssize_t b, count = rows.count, n = round_up(step.last - step.first, 64)
-    cdef double lane_cycles = 2.0 * count * n / SHORT_LANES
-    cdef double plane_cycles = 1500 + 14 * count + n * (4 + count / 14.0) / WORD_LANES
-    if step.fired == NULL or step.levels != NULL:
-        plane_cycles += 2.0 * 14 * n / SHORT_LANES
-    if lane_cycles > plane_cycles or not fits_lanes(weights, count, cues.count, cue_weight):
+    if (planes_beat_lanes(count, n, WORD_LANES, only_signs(step))
+            or not fits_lanes(weights, count, cues.count, cue_weight)):
         return sum_in_planes(rows, cues, weights, cue_weight, step)
     for b in range(cues.count):
         sum_in_lanes(rows, cues.bits + b * cues.stride, weights + b * count, cue_weight, step,

@@ -1,11 +1,40 @@
-"""The learning rules. Each is a kind of ``Memory``: patterns, and the couplings made from them."""
+"""The learning rules, one a file. A new one is listed here, and nowhere else."""
 
+from hopfield._checks import option
+from hopfield._model import TIES, Model
+from hopfield._rules.given import Given
 from hopfield._rules.hebb import Hebb
-from hopfield._rules.memory import Memory
 from hopfield._rules.perceptron import Perceptron
 from hopfield._rules.projection import Projection
+from hopfield._rules.rule import Rule
 from hopfield._rules.storkey import Storkey
+from hopfield.errors import HopfieldException
 
-RULES: dict[str, type[Memory]] = {
-    kind.rule: kind for kind in (Hebb, Storkey, Projection, Perceptron)
-}
+# A saved network belongs to the first of these that claims it.
+RULES: tuple[type[Rule], ...] = (Given, Hebb, Storkey, Projection, Perceptron)
+BY_NAME = {kind.name: kind for kind in RULES}
+
+
+def read_rule(rule: object) -> Rule:
+    return rule if isinstance(rule, Rule) else BY_NAME[option("rule", rule, BY_NAME)]()
+
+
+def require_option(rule: Rule, wanted: str) -> None:
+    if wanted not in rule.options:
+        takers = ", ".join(repr(name) for name, kind in BY_NAME.items() if wanted in kind.options)
+        raise HopfieldException(f"The {rule.name} rule can't have {wanted}: that is for {takers}")
+
+
+def new_model(
+    rule: Rule, size: int, storage: str, ties: str, neurons: str | None, scale: float | None = None
+) -> Model:
+    """An untrained model, from a user's or a file's settings."""
+    dense = option("storage", storage, ("auto", "dense")) == "dense"
+    neurons = rule.neurons if neurons is None else option("neurons", neurons, ("bipolar", "binary"))
+    if dense:
+        require_option(rule, "dense storage")
+    if neurons != rule.neurons:
+        require_option(rule, f"{neurons} neurons")
+    scale = rule.scale(size) if scale is None else scale
+    blank = rule.blank(size, dense)
+    return Model(rule, blank, dense, scale, option("ties", ties, TIES), neurons == "binary")

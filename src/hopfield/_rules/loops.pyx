@@ -5,13 +5,15 @@ from libc.math cimport fabs, sqrt
 from libc.stdint cimport int16_t
 
 from hopfield._kernels.dispatch cimport kernels
+from hopfield._tuning cimport bytewise_ns, fresh_ns, limits, stream_ns
 
 import numpy as np
 
 from hopfield._threads import split
 
 
-def storkey_train(const double[:, ::1] old, const double[:, ::1] patterns, double[:, ::1] new):
+def storkey_train(const double[:, ::1] old, const double[:, ::1] patterns, double dust,
+                  double[:, ::1] new):
     """Write to `new`, which may be `old`, the weights after these patterns. False on overflow."""
     cdef Py_ssize_t size = old.shape[0], count = patterns.shape[0], p, j
     cdef double[::1] change = np.empty(size), fields = np.empty(size)
@@ -27,15 +29,15 @@ def storkey_train(const double[:, ::1] old, const double[:, ::1] patterns, doubl
         cdef const double* pattern = &patterns[p, 0]
         cdef const double* following = &patterns[min(p + 1, count - 1), 0]
         with nogil:
-            kernels.storkey_rows(source, pattern, &change[0], following, size, first, last,
+            kernels.storkey_rows(source, pattern, &change[0], following, dust, size, first, last,
                                  &new[0, 0], &fields[0])
 
     # The first passes meet untouched pages, which take far longer.
-    split(first_fields, size, 2.0 * size * size)
+    split(first_fields, size, fresh_ns(size * size))
     for p in range(count):
         for j in range(size):
             change[j] = (patterns[p, j] / 2 - fields[j]) / size
-        split(update, size, (0.4 if p else 4.0) * size * size)
+        split(update, size, stream_ns(size * size) if p else fresh_ns(2 * size * size))
         for j in range(size):  # a row's field is finite only if all its weights are
             if not fabs(fields[j]) < 1e280:
                 return False
@@ -46,8 +48,9 @@ def perceptron_pass(int16_t[:, ::1] weights, const int16_t[:, ::1] patterns, int
     """Correct the weights for each pattern in turn; return the number of unstable neurons met."""
     cdef Py_ssize_t size = weights.shape[0], stride = weights.shape[1], errors = 0, p = 0, stop
     cdef int16_t[::1] wrong = np.zeros(stride, np.int16)
+    cdef Py_ssize_t at_once = <Py_ssize_t>(limits.time_slice / bytewise_ns(2 * size * stride))
     while p < patterns.shape[0]:
-        stop = min(patterns.shape[0], p + 1 + 10 ** 8 // (size * stride))
+        stop = min(patterns.shape[0], p + 1 + at_once)
         with nogil:
             while p < stop:
                 errors += kernels.perceptron_correct(

@@ -1,17 +1,18 @@
 """The symmetric perceptron rule: correct each unstable neuron until none is left."""
 
-from bisect import bisect_left
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hopfield._arrays import copy_matrix, copy_rows
+from hopfield._arrays import copy_matrix, copy_rows, require_matrix
 from hopfield._bits import Patterns
-from hopfield._forms.dense import Dense
-from hopfield._forms.form import Form
+from hopfield._files.archive import Arrays, Saved, require
+from hopfield._model import Model
+from hopfield._overlaps import overlaps
 from hopfield._rules.loops import perceptron_pass
-from hopfield._rules.memory import Arrays, Memory
+from hopfield._rules.rule import Rule
+from hopfield._storage.dense import Dense
 from hopfield.errors import NeuralNetworkError
 
 MARGIN = 4  # times N
@@ -19,24 +20,19 @@ MARGIN_PASSES = 30
 MOST_PASSES = 50_000
 
 
-class Perceptron(Memory):
-    rule = "perceptron"
-    native_storage = "dense"
+class Perceptron(Rule):
+    """Its notes are the pattern count after each training, which the weights depend on."""
 
-    def __init__(
-        self, patterns: Patterns, dense: bool, form: Form | None = None, calls: tuple[int, ...] = ()
-    ) -> None:
-        """``calls`` is the pattern count after each training, which the weights depend on."""
-        super().__init__(patterns, dense, form)
-        self.calls = calls
+    name = "perceptron"
 
-    def trained(self, new: Patterns) -> "Perceptron":
-        size, patterns = new.size, self.patterns + new
-        refuse_twins(patterns, len(self.patterns))
+    def trained(self, model: Model, new: Patterns) -> Model:
+        size, patterns = model.size, model.patterns + new
+        require_matrix(size)
+        refuse_twins(patterns, len(model.patterns))
         stride = -(-size // 32) * 32
         weights = np.zeros((size, stride), np.int16)
-        if self.calls:
-            copy_rows(weights[:, :size], self.form.matrix())
+        if len(model.patterns):
+            copy_rows(weights[:, :size], model.storage.matrix())
         spins = np.zeros((len(patterns), stride), np.int16)
         copy_rows(spins[:, :size], patterns.to_spins())
         if not converges(weights, spins):
@@ -45,29 +41,34 @@ class Perceptron(Memory):
                 "It holds about 1.4 N random patterns from N = 100 up, and fewer if N is small or "
                 "they are alike: train fewer, or use 'projection'"
             )
-        form = Dense(copy_matrix(weights[:, :size]), symmetric=True)
-        return Perceptron(patterns, self.dense, form, (*self.calls, len(patterns)))
+        storage = Dense(copy_matrix(weights[:, :size]), symmetric=True)
+        earlier = () if model.notes is None else model.notes
+        return model.learnt(self, patterns, storage, np.array([*earlier, len(patterns)], np.int64))
 
-    def without(self, indices: list[int]) -> Memory:
-        rest, memory = self.patterns.without(indices), self.cleared()
-        calls = tuple(sorted({end - bisect_left(indices, end) for end in self.calls} - {0}))
+    def without(self, model: Model, indices: list[int]) -> Model:
+        rest, retrained = model.patterns.without(indices), self.cleared(model)
+        ends = np.setdiff1d(model.notes - np.searchsorted(indices, model.notes), 0)
         try:
-            for start, end in pairwise((0, *calls)):
-                memory = memory.trained(rest[start:end])
+            for start, end in pairwise((0, *ends)):
+                retrained = self.trained(retrained, rest[start:end])
         except NeuralNetworkError:  # bad luck at the edge of capacity; these weights do hold them
-            return Perceptron(rest, self.dense, Dense(copy_matrix(self.form.matrix())), calls)
-        return memory
+            return model.learnt(self, rest, Dense(copy_matrix(model.storage.matrix())), ends)
+        return retrained
 
-    def arrays(self) -> Arrays:
-        if not self.calls:
+    def arrays(self, model: Model) -> Arrays:
+        if not len(model.patterns):
             return {}
-        return {"weights": self.form.matrix(), "calls": np.array(self.calls, np.int64)}
+        return {"weights": model.storage.matrix(), "calls": model.notes}
 
-    @classmethod
-    def restored(cls, patterns: Patterns, dense: bool, arrays: Arrays) -> "Perceptron":
+    def restored(self, blank: Model, patterns: Patterns, saved: Saved) -> Model:
         if not len(patterns):
-            return cls(patterns, dense)
-        return cls(patterns, dense, Dense(arrays["weights"]), tuple(arrays["calls"].tolist()))
+            return blank
+        weights = saved.take("weights", "<f8", blank.size, blank.size)
+        ends = saved.take("calls", "<i8", None).copy()
+        steps = np.diff(ends, prepend=0)
+        consistent = (steps > 0).all() and steps.sum() == len(patterns)
+        require(consistent, "'calls' disagrees with 'patterns'")
+        return blank.learnt(self, patterns, Dense(weights), ends)
 
 
 def refuse_twins(patterns: Patterns, first_new: int) -> None:
@@ -75,8 +76,8 @@ def refuse_twins(patterns: Patterns, first_new: int) -> None:
     if patterns.size == 1:
         raise NeuralNetworkError("The perceptron rule needs two neurons or more")
     for top in range(first_new, len(patterns), 64):
-        overlaps = patterns.overlaps(patterns[top : top + 64].to_bools())
-        for row, other in np.argwhere(np.abs(overlaps) == patterns.size - 2)[:1]:
+        products = overlaps(patterns, patterns[top : top + 64].to_bools())
+        for row, other in np.argwhere(np.abs(products) == patterns.size - 2)[:1]:
             raise NeuralNetworkError(
                 f"The perceptron rule can't converge: patterns {top + row} and {other}, or one "
                 "and the other's inverse, differ in just one neuron. Drop one, or use 'projection'"

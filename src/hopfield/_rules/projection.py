@@ -2,49 +2,61 @@
 
 import numpy as np
 
-from hopfield._arrays import copy_rows, matmul
+from hopfield._arrays import copy_rows, matmul, new_array, require_matrix
 from hopfield._bits import Patterns
-from hopfield._forms.dense import Dense
-from hopfield._forms.form import Form, tolerance
-from hopfield._forms.low_rank import LowRank
+from hopfield._files.archive import Arrays, Saved, require
+from hopfield._model import Model
+from hopfield._overlaps import overlaps
 from hopfield._rules.loops import orthonormalizer
-from hopfield._rules.memory import Arrays, Memory
+from hopfield._rules.rule import Rule
+from hopfield._storage.dense import Dense
+from hopfield._storage.low_rank import LowRank
+from hopfield._storage.storage import training_tolerance
+from hopfield._tuning import PATTERNS_AT_ONCE, VALUES_IN_CACHE
 from hopfield._types import Floats
 
-PATTERNS_AT_ONCE = 256
-VALUES_AT_ONCE = 2**18
 
+class Projection(Rule):
+    """Where the user asked for dense storage, its notes are the basis."""
 
-class Projection(Memory):
-    rule = "projection"
-    native_storage = "low rank"
+    name = "projection"
+    storage = "low rank"
 
-    def __init__(self, patterns: Patterns, dense: bool, span: LowRank | None = None) -> None:
-        form: Form | None = span
-        if dense and span is not None:
-            form = Dense(span.matrix(), tolerance(span.size), symmetric=True)
-        super().__init__(patterns, dense, form)
-        self.span = span
-
-    @property
-    def nbytes(self) -> int:
-        return super().nbytes + (self.span.nbytes if self.dense and self.span else 0)
-
-    def trained(self, new: Patterns) -> "Projection":
-        old = basis = self.span.basis if self.span else np.empty((new.size, 0))
+    def trained(self, model: Model, new: Patterns) -> Model:
+        if model.dense:
+            require_matrix(model.size)
+        old = basis = basis_of(model)
         for start in range(0, len(new), PATTERNS_AT_ONCE):
-            if basis.shape[1] < new.size:
+            if basis.shape[1] < model.size:
                 basis = extended(basis, new[start : start + PATTERNS_AT_ONCE])
-        patterns = self.patterns + new
-        span = self.span if basis is old else LowRank(basis, patterns)
-        return Projection(patterns, self.dense, span)
+        if basis is old and not model.dense:
+            return model.learnt(self, model.patterns + new, model.storage)
+        return self.spanning(model, model.patterns + new, basis)
 
-    def arrays(self) -> Arrays:
-        return {"basis": self.span.basis} if self.span else {}
+    def spanning(self, model: Model, patterns: Patterns, basis: Floats) -> Model:
+        span = LowRank(basis, patterns)
+        if not model.dense:
+            return model.learnt(self, patterns, span)
+        matrix = Dense(span.matrix(), span.tolerance, symmetric=True)
+        return model.learnt(self, patterns, matrix, basis)
 
-    @classmethod
-    def restored(cls, patterns: Patterns, dense: bool, arrays: Arrays) -> "Projection":
-        return cls(patterns, dense, LowRank(arrays["basis"], patterns) if len(patterns) else None)
+    def arrays(self, model: Model) -> Arrays:
+        return {"basis": basis_of(model)} if len(model.patterns) else {}
+
+    def restored(self, blank: Model, patterns: Patterns, saved: Saved) -> Model:
+        if not len(patterns):
+            return blank
+        basis = saved.take("basis", "<f8", blank.size, None)
+        rank = basis.shape[1]
+        require(1 <= rank <= min(blank.size, len(patterns)), "'basis' disagrees with 'patterns'")
+        require(np.allclose(np.einsum("jk,jk->k", basis, basis), 1), "'basis' is not normalised")
+        return self.spanning(blank, patterns, basis)
+
+
+def basis_of(model: Model) -> Floats:
+    if isinstance(model.storage, LowRank):
+        return model.storage.basis
+    return np.empty((model.size, 0)) if model.notes is None else model.notes
 
 
 def extended(basis: Floats, patterns: Patterns) -> Floats:
@@ -53,11 +65,11 @@ def extended(basis: Floats, patterns: Patterns) -> Floats:
     Patterns are taken in order, so a batch gives what single patterns do. One whose remainder is
     negligible counts as dependent. Those that a Gram matrix cannot resolve wait for the next round.
     """
-    size, negligible = patterns.size, tolerance(patterns.size)
-    spins, remainders = patterns.to_spins(), np.empty((size, len(patterns)))
+    size, negligible = patterns.size, training_tolerance(patterns.size)
+    spins, remainders = patterns.to_spins(), new_array((size, len(patterns)))
     copy_rows(remainders, spins.T)
     while remainders.shape[1] and basis.shape[1] < size:
-        gram = project_out(basis, remainders) if basis.size else patterns.overlaps(spins)
+        gram = project_out(basis, remainders) if basis.size else overlaps(patterns, spins)
         alive = gram.diagonal() > negligible
         if not alive.any():
             break
@@ -67,7 +79,7 @@ def extended(basis: Floats, patterns: Patterns) -> Floats:
         directions = transform(directions, recipe)
         # Rounding leaves those only nearly orthonormal, and a second pass is enough. The first
         # Gram matrix of all is exact, so it can show that none is needed.
-        error = np.linalg.norm(recipe.T @ gram @ recipe - np.eye(len(used)))
+        error = np.sum((matmul(matmul(recipe.T, gram), recipe) - np.eye(len(used))) ** 2) ** 0.5
         if basis.size or error * size**0.5 > negligible / 16:
             gram = project_out(basis, directions)
             directions = transform(directions, orthonormalizer(gram, 0.25)[0])
@@ -77,7 +89,7 @@ def extended(basis: Floats, patterns: Patterns) -> Floats:
 
 def row_blocks(*arrays: Floats) -> list[slice]:
     """Few enough rows at a time that temporaries, BLAS's included, stay small."""
-    rows = max(512, VALUES_AT_ONCE // sum(array.shape[1] for array in arrays))
+    rows = max(512, VALUES_IN_CACHE // sum(array.shape[1] for array in arrays))
     return [slice(top, top + rows) for top in range(0, len(arrays[0]), rows)]
 
 
@@ -89,7 +101,7 @@ def project_out(basis: Floats, vectors: Floats) -> Floats:
             vectors[rows] -= matmul(basis[rows], coordinates)
     gram = np.zeros((vectors.shape[1],) * 2)
     for rows in row_blocks(vectors):
-        gram += vectors[rows].T @ vectors[rows]
+        gram += matmul(vectors[rows].T, vectors[rows])
     return gram
 
 
@@ -98,12 +110,12 @@ def transform(vectors: Floats, recipe: Floats) -> Floats:
     square = recipe.shape[0] == recipe.shape[1]
     result = vectors if square else np.empty((len(vectors), recipe.shape[1]))
     for rows in row_blocks(vectors):
-        result[rows] = vectors[rows] @ recipe
+        result[rows] = matmul(vectors[rows], recipe)
     return result
 
 
 def side_by_side(left: Floats, right: Floats) -> Floats:
-    joined = np.empty((len(left), left.shape[1] + right.shape[1]))
+    joined = new_array((len(left), left.shape[1] + right.shape[1]))
     copy_rows(joined[:, : left.shape[1]], left)
     copy_rows(joined[:, left.shape[1] :], right)
     return joined

@@ -1,38 +1,39 @@
 """Storkey's rule: with h = x @ W, W becomes (1 + 2/N) W + (x x' - x h' - h x') / N."""
 
-import numpy as np
-
 from hopfield._arrays import new_matrix
 from hopfield._bits import Patterns
-from hopfield._forms.dense import Dense
-from hopfield._forms.form import tolerance
+from hopfield._files.archive import Arrays, Saved
+from hopfield._model import Model
 from hopfield._rules.loops import storkey_train
-from hopfield._rules.memory import Arrays, Memory
+from hopfield._rules.rule import Rule
+from hopfield._spins import float_spins
+from hopfield._storage.dense import Dense
+from hopfield._storage.storage import training_tolerance
+from hopfield._tuning import PATTERNS_AT_ONCE
 from hopfield.errors import NeuralNetworkError
 
-PATTERNS_AT_ONCE = 256
 
+class Storkey(Rule):
+    name = "storkey"
 
-class Storkey(Memory):
-    rule = "storkey"
-    native_storage = "dense"
-
-    def trained(self, new: Patterns) -> "Storkey":
-        old, weights = self.form.matrix(), new_matrix(new.size)
+    def trained(self, model: Model, new: Patterns) -> Model:
+        size, tolerance = model.size, training_tolerance(model.size)
+        old, weights = model.storage.matrix(), new_matrix(size)
         for start in range(0, len(new), PATTERNS_AT_ONCE):
-            spins = new[start : start + PATTERNS_AT_ONCE].to_spins().astype(np.float64)
-            if not storkey_train(old, spins, weights):
+            spins = float_spins(new[start : start + PATTERNS_AT_ONCE].to_bools())
+            if not storkey_train(old, spins, tolerance / size, weights):
                 raise NeuralNetworkError(
-                    f"Storkey's rule overflows with {len(self.patterns) + len(new)} patterns on "
-                    f"{new.size} neurons, far past its capacity: train fewer, or use 'projection'"
+                    f"Storkey's rule overflows with {len(model.patterns) + len(new)} patterns on "
+                    f"{size} neurons, far past its capacity: train fewer, or use 'projection'"
                 )
             old = weights
-        return Storkey(self.patterns + new, self.dense, Dense(weights, tolerance(new.size), True))
+        return model.learnt(self, model.patterns + new, Dense(weights, tolerance, symmetric=True))
 
-    def arrays(self) -> Arrays:
-        return {"weights": self.form.matrix()} if len(self.patterns) else {}
+    def arrays(self, model: Model) -> Arrays:
+        return {"weights": model.storage.matrix()} if len(model.patterns) else {}
 
-    @classmethod
-    def restored(cls, patterns: Patterns, dense: bool, arrays: Arrays) -> "Storkey":
-        form = Dense(arrays["weights"], tolerance(patterns.size)) if len(patterns) else None
-        return cls(patterns, dense, form)
+    def restored(self, blank: Model, patterns: Patterns, saved: Saved) -> Model:
+        if not len(patterns):
+            return blank
+        weights = saved.take("weights", "<f8", blank.size, blank.size)
+        return blank.learnt(self, patterns, Dense(weights, training_tolerance(blank.size)))

@@ -1,0 +1,1 @@
+"""Saving and loading. docs/file-format.md is the specification."""

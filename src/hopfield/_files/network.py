@@ -1,0 +1,52 @@
+"""A network's model as named arrays, and back. Each rule adds its own."""
+
+import numpy as np
+
+from hopfield._bits import Patterns
+from hopfield._checks import network_size, option, positive_number
+from hopfield._files.archive import Arrays, Saved, require
+from hopfield._model import Model
+from hopfield._per_neuron import read_vector
+from hopfield._rules import BY_NAME, RULES, new_model
+
+VERSION = 2
+
+
+def to_arrays(model: Model) -> Arrays:
+    return {
+        "hopfield_version": np.array(VERSION, np.int64),
+        "size": np.array(model.size, np.int64),
+        "rule": np.array(model.rule.name),
+        "storage": np.array("dense" if model.dense else "auto"),
+        "scale": np.array(model.scale),
+        "ties": np.array(model.ties),
+        "neurons": np.array("binary" if model.binary else "bipolar"),
+        "patterns": model.patterns.to_bytes(),
+        **({} if model.bias is None else {"bias": model.bias}),
+        **model.rule.arrays(model),
+    }
+
+
+def read_version(saved: Saved) -> int:
+    require(saved.has("hopfield_version"), "it is an archive, but not a hopfield file")
+    version: int = saved.item("hopfield_version", "<i")
+    require(version >= 1, f"its format version {version} does not exist")
+    require(version <= VERSION, f"its format version {version} is newer: upgrade hopfield")
+    return version
+
+
+def to_model(saved: Saved) -> Model:
+    ties, neurons = "off", "bipolar"  # all that version 1 had
+    if read_version(saved) > 1:
+        ties, neurons = saved.item("ties", "<U"), saved.item("neurons", "<U")
+    size = network_size(saved.item("size", "<i8"))
+    name = option("rule", saved.item("rule", "<U"), BY_NAME)
+    rule = next(filter(None, (kind.claim(name, saved) for kind in RULES)))
+    scale = positive_number("scale", saved.item("scale", "<f8"))
+    blank = new_model(rule, size, saved.item("storage", "<U"), ties, neurons, scale)
+    if saved.has("bias"):
+        blank = blank.with_bias(read_vector("bias", saved.take("bias", "<f8", size), size))
+    octets = saved.take("patterns", "|u1", None, -(-size // 8))
+    spare_bits = octets[:, -1] >> (size - 1) % 8 > 1
+    require(not spare_bits.any(), "'patterns' has more neurons than 'size'")
+    return rule.restored(blank, Patterns.from_bytes(octets, size), saved)

@@ -1,1 +1,0 @@
-"""Three ways to hold the same couplings, behind the interface in form.pxd."""

@@ -1,0 +1,43 @@
+# The tie rule over many neurons at once.
+
+cdef inline void decide_exactly(const Firing* firing, const int8_t* states, const double* sums,
+                                Py_ssize_t first, Py_ssize_t n, int8_t* fired) noexcept nogil:
+    """For n neurons from `first` on, whose states, sums and results start at the pointers."""
+    cdef const double* thresholds = firing.thresholds
+    cdef const double* margins = firing.margins
+    cdef Ties ties = firing.ties
+    cdef Py_ssize_t k
+    if thresholds == NULL:
+        for k in range(n):
+            fired[k] = fires(sums[k], 0, tie_fires(ties, states[k]))
+    else:
+        for k in range(n):
+            fired[k] = fires(
+                sums[k] - thresholds[first + k], margins[first + k], tie_fires(ties, states[k]))
+
+
+cdef Py_ssize_t decide(const Step* step, Py_ssize_t row_start, Py_ssize_t first, Py_ssize_t last,
+                       const double* sums, const double* rounding, double slack) noexcept nogil:
+    """Write `step.fired` for the cue at offset `row_start`. `sums` starts at neuron `first`.
+
+    A sum may be off by slack * rounding[j]. Where that could change the outcome, writes UNSURE;
+    returns the count of those.
+    """
+    cdef const int8_t* states = step.cues + row_start + first
+    cdef int8_t* fired = step.fired + row_start + first
+    cdef Firing firing = step.firing
+    cdef Py_ssize_t k
+    cdef int32_t unsure, count = 0
+    cdef double excess, margin
+    cdef bint at_tie
+    if slack == 0:
+        decide_exactly(&firing, states, sums, first, last - first, fired)
+        return 0
+    for k in range(last - first):
+        excess, margin = sums[k] - firing.thresholds[first + k], firing.margins[first + k]
+        at_tie = tie_fires(firing.ties, states[k])
+        # The outcome turns at one edge of the tie, and not at the other.
+        unsure = not fabs(excess - (-margin if at_tie else margin)) >= slack * rounding[first + k]
+        fired[k] = UNSURE * unsure + (fires(excess, margin, at_tie) & (unsure ^ 1))
+        count += unsure
+    return count

@@ -1,0 +1,68 @@
+"""Reads what users give for each neuron, in any shape that a pattern may have: masks and fields."""
+
+cimport numpy as cnp
+from libc.math cimport INFINITY, fabs
+
+from hopfield._buffers cimport data, new_vector, row_count
+from hopfield._inputs cimport as_rows
+
+import numpy as np
+
+from hopfield._checks import real_array
+from hopfield.errors import HopfieldException, MatrixError
+
+cnp.import_array()
+
+
+cdef cnp.ndarray one_or_each(str name, cnp.ndarray array, Py_ssize_t size, Py_ssize_t count):
+    """As (N,) if it serves all of `count` states, else as (count, N)."""
+    if cnp.PyArray_NDIM(array) and cnp.PyArray_SIZE(array) == size:
+        return array if cnp.PyArray_NDIM(array) == 1 else array.reshape(size)
+    if cnp.PyArray_NDIM(array) > 1 and len(array) == count and array.size == count * size:
+        return array.reshape(count, size)
+    each = f", once or for each of {count} states" if count != 1 else ""
+    shape = (<object>array).shape
+    raise HopfieldException(f"{name} needs {size} entries{each}, but has shape {shape}")
+
+
+def read_mask(str name, value, Py_ssize_t size, Py_ssize_t count=1):
+    """A read-only bool copy; None stays None."""
+    if value is None:
+        return None
+    given = one_or_each(name, real_array(name, value), size, count)
+    if given.dtype == bool:
+        given = given.view(np.uint8)  # Pillow's True is 255
+    elif given.any() and not any([np.isin(given, [0, on]).all() for on in (1, 255)]):
+        raise HopfieldException(f"{name} must be a boolean mask, not indices or other numbers")
+    mask = np.ascontiguousarray(given != 0)
+    mask.flags.writeable = False
+    return mask
+
+
+def read_partial(cues, known, Py_ssize_t size):
+    """The cues as an array, their rows and the mask, with a known value at each unknown entry."""
+    array = real_array("The pattern", cues, MatrixError, gaps=True)
+    rows = as_rows(array, size, MatrixError, "recall")
+    mask = np.broadcast_to(read_mask("known", known, size, row_count(rows)), (<object>rows).shape)
+    stand_in = rows.flat[np.argmax(mask)] if mask.any() else False
+    return array, np.where(mask, rows, stand_in), np.ascontiguousarray(mask)
+
+
+def read_vector(str name, value, Py_ssize_t size):
+    """A read-only float64 copy of one finite number or one a neuron; None stays None."""
+    if value is None:
+        return None
+    cdef cnp.ndarray given = value if cnp.PyArray_CheckExact(value) else None
+    if given is None or cnp.PyArray_TYPE(given) != cnp.NPY_DOUBLE:
+        given = real_array(name, value)
+    cdef cnp.ndarray vector = new_vector(size, cnp.NPY_DOUBLE)
+    cnp.PyArray_CopyInto(
+        vector, one_or_each(name, given, size, 1) if cnp.PyArray_NDIM(given) else given)
+    cdef const double* values = <double*>data(vector)
+    cdef Py_ssize_t j, finite = 0
+    for j in range(size):
+        finite += fabs(values[j]) < INFINITY
+    if finite < size:
+        raise HopfieldException(f"{name} must be finite, not {vector[~np.isfinite(vector)][0]}")
+    cnp.PyArray_CLEARFLAGS(vector, cnp.NPY_ARRAY_WRITEABLE)
+    return vector

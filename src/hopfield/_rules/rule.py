@@ -1,0 +1,51 @@
+"""What a learning rule must provide."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+from hopfield._bits import Patterns
+from hopfield._files.archive import Arrays, Saved
+from hopfield._model import Model
+from hopfield._storage.packed import Packed
+from hopfield._storage.storage import Storage
+
+
+class Rule(ABC):
+    """Turns one model into the next. A rule holds its parameters, and nothing that it learns."""
+
+    name: ClassVar[str]
+    storage: ClassVar[str] = "dense"  # the name of the storage that training first gives
+    neurons: ClassVar[str] = "bipolar"
+    options: ClassVar[tuple[str, ...]] = ("dense storage",)  # see `require_option`
+
+    def scale(self, size: int) -> float:
+        return 1.0
+
+    def blank(self, size: int, dense: bool) -> Storage:
+        """The storage before any training, which costs nothing at any size."""
+        return Packed(Patterns.empty(size), "dense" if dense else self.storage)
+
+    def cleared(self, model: Model) -> Model:
+        return model.learnt(self, Patterns.empty(model.size), self.blank(model.size, model.dense))
+
+    @abstractmethod
+    def trained(self, model: Model, new: Patterns) -> Model:
+        """The model after one or more further patterns."""
+
+    def without(self, model: Model, indices: list[int]) -> Model:
+        """The model had the patterns at these ascending indices never been trained."""
+        rest, blank = model.patterns.without(indices), self.cleared(model)
+        return self.trained(blank, rest) if len(rest) else blank
+
+    def arrays(self, model: Model) -> Arrays:
+        """What a file or a copy needs beyond the settings and the patterns."""
+        return {}
+
+    @classmethod
+    def claim(cls, name: str, saved: Saved) -> "Rule | None":
+        """The rule that wrote these arrays, if it is of this class."""
+        return cls() if name == cls.name else None
+
+    def restored(self, blank: Model, patterns: Patterns, saved: Saved) -> Model:
+        """The inverse of ``arrays``. It checks what it takes, which may come from any file."""
+        return self.trained(blank, patterns) if len(patterns) else blank

@@ -1,0 +1,263 @@
+"""The book's storage: a contiguous float64 matrix.
+
+Reading the matrix is what takes the time, so most sums come from a narrow copy: int16 for small
+whole numbers, else float32 with a bound on its error. A neuron that the bound leaves undecided
+gets its one defining sum: its float64 column, added from top to bottom.
+"""
+
+cimport cython
+cimport numpy as cnp
+from libc.math cimport INFINITY, isfinite
+from libc.stdint cimport int8_t, int32_t
+from libc.stdlib cimport free, malloc
+from libc.string cimport memcpy, memset
+
+from hopfield._buffers cimport data, row_count
+from hopfield._kernels.dispatch cimport kernels
+from hopfield._kernels.table cimport CUES_AT_ONCE, UNSURE, Step, line_aligned, round_up
+from hopfield._kernels.visits cimport RealRows, Sums
+from hopfield._spins cimport float_spins, sum_along
+from hopfield._storage.matrices cimport (
+    DIAGONAL, MASS, PEAK, ROUNDING, TOTALS, rows_in, survey_columns,
+)
+from hopfield._storage.storage cimport TIE, Storage, Thresholds, step_for
+from hopfield._storage.tracker cimport Tracker
+from hopfield._tuning cimport (
+    COLUMNS_AT_ONCE, CUES_WORTH_BLAS, LARGEST_NARROWED, column_ns, dense_step_ns, many_columns,
+    stream_ns,
+)
+
+from hopfield._arrays import matmul
+from hopfield._storage.matrices import equals_transpose, narrowed, surveyed
+from hopfield._threads import split
+
+cnp.import_array()
+
+cdef enum:
+    LARGEST_SHORT = 4095  # eight of these fit in int16
+
+# A column's mass is its absolute sum. Up to this mass no sum or energy overflows; a matrix with a
+# heavier column is computed with in a larger unit.
+cdef double LARGEST_MASS = 2.0 ** 990
+cdef double LARGE_UNIT = 2.0 ** 64
+
+
+@cython.final
+cdef class Dense(Storage):
+
+    def __init__(self, cnp.ndarray weights, double tolerance=0, symmetric=None):
+        """Takes `weights` over."""
+        self.weights, self.size, self.name = weights, len(weights), "dense"
+        self.tolerance, self.known_symmetric = tolerance, symmetric
+
+    cpdef Py_ssize_t nbytes(self):
+        held = self.weights, self.copy, self.columns, None if self.unit == 1 else self.values
+        return sum([array.nbytes for array in held if array is not None])
+
+    def is_finite(self):
+        self.survey()
+        return self.largest_mass < INFINITY
+
+    cpdef bint is_symmetric(self) except -1:
+        """To within rounding."""
+        if self.known_symmetric is None:
+            self.survey()
+            self.known_symmetric = equals_transpose(self.values, self.columns[ROUNDING])
+        return self.known_symmetric
+
+    cpdef cnp.ndarray matrix(self):
+        return self.weights
+
+    def edited(self, Py_ssize_t row, Py_ssize_t column, double value):
+        """Change one weight in place, and return the storage that takes over from this one.
+
+        This one's answers are wrong from then on: see `Current.rewrite`.
+        """
+        cdef Dense new = Dense(self.weights, self.tolerance)
+        self.weights[row, column] = value
+        if not self.prepared or self.unit != 1:
+            return new
+        new.values, new.columns, new.width = self.values, self.columns, self.width
+        new.rounding, new.diagonal = self.rounding, self.diagonal
+        new.largest_mass = self.largest_mass
+        survey_columns(self.weights, self.columns, column, column + 1)
+        new.assess(column, column + 1)
+        if new.width != self.width or new.largest_mass > LARGEST_MASS:  # the copy will not do
+            return Dense(self.weights, self.tolerance)
+        new.adopt(self.copy)
+        if new.width < 8:
+            kernels.narrow_rows(<double*>data(self.weights), row, row + 1, &new.narrow)
+        return new
+
+    cdef int survey(self) except -1:
+        if self.columns is not None:
+            return 0
+        values, columns = self.weights, surveyed(self.weights)
+        if columns[MASS].max() > LARGEST_MASS:
+            values = self.weights / LARGE_UNIT
+            columns = surveyed(values)
+        if self.columns is None:  # another thread may be using its own by now
+            self.values, self.columns = values, columns
+            self.unit = 1 if values is self.weights else LARGE_UNIT
+            self.width = 2 if self.size <= LARGEST_NARROWED else 8
+            self.assess(0, self.size)
+        return 0
+
+    cdef double* statistic(self, int row) noexcept:
+        return <double*>data(self.columns) + row * self.size
+
+    cdef void assess(self, Py_ssize_t first, Py_ssize_t last) noexcept:
+        """Work out some columns' rounding, and rule out the copies that they do not suit."""
+        cdef double* rounding = self.statistic(ROUNDING)
+        cdef double mass, peak, least = self.tolerance / self.unit / TIE
+        cdef Py_ssize_t j
+        for j in range(first, last):
+            mass, peak = self.statistic(MASS)[j], self.statistic(PEAK)[j]
+            self.largest_mass = max(self.largest_mass, mass if isfinite(mass) else INFINITY)
+            if self.statistic(DIAGONAL)[j] != 0:
+                self.diagonal = self.statistic(DIAGONAL)
+            if peak <= mass <= 2.0 ** 52 and not least:  # whole numbers, whose sums are exact
+                rounding[j] = 0
+                if mass > 2.0 ** 24:  # but not in float32
+                    self.width = 8
+                elif peak > LARGEST_SHORT:
+                    self.width = max(self.width, 4)
+            else:
+                # In any order, each of N additions is off by 2**-53 of a sum within the mass.
+                rounding[j] = max(least, mass * (self.size * 2.0 ** -53))
+                self.rounding = rounding
+                self.width = max(self.width, 4 if 1e-30 < mass + least < 1e30 else 8)
+
+    cdef int prepare(self) except -1:
+        if not self.prepared:
+            self.survey()
+            copy = narrowed(self.values, self.width) if self.width < 8 else None
+            if not self.prepared:
+                self.adopt(copy)
+        return 0
+
+    cdef void adopt(self, cnp.ndarray copy) noexcept:
+        cdef Py_ssize_t size = self.size
+        self.doubles = RealRows(data(self.values), 8, size, size, size, self.statistic(TOTALS))
+        self.narrow = self.doubles if copy is None else rows_in(copy, size, self.width)
+        self.narrow.totals = self.doubles.totals
+        self.step_ns = dense_step_ns(size, self.width)
+        self.copy, self.prepared = copy, True
+
+    cdef double slack(self, const RealRows* rows) noexcept nogil:
+        """How far `sum_rows` can be from the defining sum, in units of the rounding.
+
+        It takes 2 * (the rarer sign's rows) - (all rows). The former's error counts twice but has
+        half the terms, so that makes 2, and the defining sum's own error 1 more. In float32, a
+        weight is rounded once and then in three levels of addition: 4 * 2**-24 of the mass, which
+        is doubled too. Call it 9 * 2**-24, against a rounding of N * 2**-53.
+        """
+        if self.rounding == NULL:
+            return 0
+        return 3 + (9 * 2.0 ** 29 / self.size if rows.width == 4 else 0)
+
+    cdef const RealRows* rows_for(self, bint precise) noexcept nogil:
+        return &self.doubles if precise and self.rounding != NULL else &self.narrow
+
+    cdef int step(self, const Step* block) noexcept nogil:
+        cdef Py_ssize_t size = self.size, top = 0, first, last, count, b
+        cdef const RealRows* rows = self.rows_for(block.fired == NULL)
+        cdef void* memory = malloc(64 + 12 * round_up(min(size, <Py_ssize_t>COLUMNS_AT_ONCE), 32)
+                                   * min(block.count, <Py_ssize_t>CUES_AT_ONCE))
+        if memory == NULL:
+            return -1
+        cdef double* sums = <double*>line_aligned(memory)
+        while top < block.count:
+            count, first = min(block.count - top, <Py_ssize_t>CUES_AT_ONCE), block.first
+            while first < block.last:
+                last = min(block.last, first + COLUMNS_AT_ONCE)
+                kernels.sum_rows(rows, block.cues + top * size, count, first, last, sums)
+                for b in range(count):
+                    self.deliver(block, (top + b) * size, first, last, rows,
+                                 sums + b * round_up(last - first, 32))
+                first = last
+            top += count
+        free(memory)
+        return 0
+
+    cdef void deliver(self, const Step* block, Py_ssize_t start, Py_ssize_t first, Py_ssize_t last,
+                      const RealRows* rows, double* sums) noexcept nogil:
+        """Finish some neurons of the cue at offset `start`, from the sums that `rows` gave."""
+        cdef Py_ssize_t j, unsure
+        cdef const int8_t* cue = block.cues + start
+        cdef double total
+        if block.fired == NULL:
+            memcpy(block.sums + start + first, sums, (last - first) * sizeof(double))
+            return
+        unsure = kernels.decide(block, start, first, last, sums, self.rounding, self.slack(rows))
+        if rows.width == 4 and many_columns(unsure, last - first):
+            kernels.sum_rows(&self.doubles, cue, 1, first, last, sums)
+            self.deliver(block, start, first, last, &self.doubles, sums)
+        elif unsure:
+            for j in range(first, last):
+                if block.fired[start + j] == UNSURE:
+                    total = kernels.column_sum(<double*>self.doubles.values, self.size, cue, j)
+                    kernels.decide(block, start, j, j + 1, &total, NULL, 0)
+
+    cdef int respond_long(self, cnp.ndarray cues, Thresholds thresholds, cnp.ndarray out) except -1:
+        cdef Py_ssize_t count = row_count(cues)
+        if count >= CUES_WORTH_BLAS and self.width > 2:
+            return self.respond_by_blas(cues, thresholds, out, self.slack(&self.doubles))
+        if count >= 2 * CUES_AT_ONCE:
+            return Storage.respond_long(self, cues, thresholds, out)
+
+        def task(Py_ssize_t first, Py_ssize_t last):
+            cdef Step part = step_for(cues, thresholds, out, 0, count)
+            part.first, part.last = first, last
+            self.run(part)
+
+        split(task, self.size, count * self.step_ns, 32)
+        return 0
+
+    cdef int multiply(self, cnp.ndarray states, cnp.ndarray sums) except -1:
+        matmul(float_spins(states), self.values, sums)
+        return 0
+
+    cdef Tracker tracker(self, bint one_at_a_time, bint precise):
+        self.prepare()
+        return DenseTracker(self, precise)
+
+
+@cython.final
+cdef class DenseTracker(Tracker):
+    """Keeps every neuron's sum: a visit is free, and a flip adds a row."""
+    cdef Dense dense
+    cdef Sums sums
+    cdef Py_ssize_t visits, misses
+
+    def __init__(self, Dense dense, bint precise):
+        cdef Py_ssize_t size = dense.size
+        self.dense, self.estimates = dense, <double*>self.allocate(12 * round_up(size, 32))
+        memset(self.estimates, 0, 8 * round_up(size, 32))  # flips add to the padding too
+        self.sums = Sums(<double*>dense.doubles.values, dense.rows_for(precise), self.estimates)
+        self.tracking.sums = &self.sums
+        # A flip is one more addition, where the rounding allows for N.
+        self.drift, self.useless_slack = 0 if dense.rounding == NULL else 1.0 / size, INFINITY
+        self.exact_ns, self.flip_ns = column_ns(size), 10 + stream_ns(size)
+        self.restart_ns = dense.step_ns
+
+    cdef void restart(self) noexcept nogil:
+        kernels.sum_rows(self.sums.rows, self.spins, 1, 0, self.dense.size, self.estimates)
+        self.slack = self.dense.slack(self.sums.rows)
+        self.visits = self.misses = 0
+
+    cdef void review(self, Py_ssize_t visits, Py_ssize_t misses, Py_ssize_t flips) noexcept nogil:
+        self.visits += visits
+        self.misses += misses
+        # Frequent misses are ties, which only fresh float64 sums can tell from near ties.
+        if many_columns(self.misses, self.dense.size):
+            self.sums.rows = &self.dense.doubles
+            self.restart()
+        elif self.visits >= self.dense.size:
+            self.visits = self.misses = 0
+
+    cdef void follow_flips(self, const int32_t* neurons, Py_ssize_t count) noexcept nogil:
+        self.follow_rows(self.sums.rows, self.estimates, neurons, count)
+
+    cdef double energy(self) noexcept nogil:
+        return -0.5 * sum_along(self.estimates, self.spins, self.dense.size, -1)

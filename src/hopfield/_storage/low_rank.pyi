@@ -1,0 +1,8 @@
+from hopfield._bits import Patterns
+from hopfield._storage.storage import Storage
+from hopfield._types import Floats
+
+class LowRank(Storage):
+    def __init__(self, basis: Floats, patterns: Patterns) -> None: ...
+    @property
+    def basis(self) -> Floats: ...

@@ -1,0 +1,125 @@
+"""Threaded passes over a whole N x N matrix: building, surveying, narrowing and comparing it."""
+
+cimport numpy as cnp
+from libc.math cimport fabs
+from libc.stdint cimport int8_t, uint64_t
+
+from hopfield._bits cimport Patterns
+from hopfield._buffers cimport data
+from hopfield._kernels.dispatch cimport kernels
+from hopfield._kernels.table cimport ceil_div, line_aligned, round_up
+from hopfield._kernels.visits cimport RealRows
+from hopfield._tuning cimport convert_ns, outer_products_ns, stream_ns
+
+import numpy as np
+
+from hopfield._arrays import new_matrix
+from hopfield._threads import split
+
+cnp.import_array()
+
+
+def accumulate(cnp.ndarray old, Patterns patterns, int sign=1, cnp.ndarray base=None):
+    """A new matrix: `old` (None for zeros) plus each pattern's outer product less the identity.
+
+    With a `sign` of -1, subtracts them. If `old` is a fractional `base` plus whole numbers, the
+    patterns join those before the base is added again, so that no rounding builds up.
+    """
+    cdef Py_ssize_t size = patterns.rows.size, count = patterns.rows.count
+    cdef cnp.ndarray matrix = new_matrix(size)
+    cdef cnp.ndarray rows = patterns.to_spins() if count == 1 else patterns.by_neuron(True)
+
+    def task(Py_ssize_t first, Py_ssize_t last):
+        cdef const double* source = <double*>data(old)
+        cdef const double* fraction = <double*>data(base)
+        cdef double* new = <double*>data(matrix)
+        cdef void* operand = data(rows)
+        cdef double rounder = 1.5 * 2.0 ** 52
+        cdef Py_ssize_t i, start = first * size, stop = last * size
+        with nogil:
+            if fraction != NULL:
+                for i in range(start, stop):
+                    new[i] = ((source[i] - fraction[i]) + rounder) - rounder
+                source = new
+            if count == 1:
+                kernels.add_outer(source, <int8_t*>operand, sign, size, first, last, new)
+            else:
+                kernels.add_outers(source, <uint64_t*>line_aligned(operand), count, sign, size,
+                                   first, last, new)
+            if fraction != NULL:
+                for i in range(first, last):
+                    new[i * size + i] = 0
+                for i in range(start, stop):
+                    new[i] += fraction[i]
+
+    if count or old is not None:
+        split(task, size, outer_products_ns(size, count))
+    return matrix
+
+
+def remove_dust(double[:, ::1] weights, double dust):
+    """Zero the weights that are mere rounding, in place."""
+
+    def task(Py_ssize_t first, Py_ssize_t last):
+        cdef Py_ssize_t i, n = (last - first) * weights.shape[1]
+        cdef double* values = &weights[first, 0]
+        with nogil:
+            for i in range(n):
+                values[i] = 0 if fabs(values[i]) < dust else values[i]
+
+    split(task, len(weights), stream_ns(weights.size))
+
+
+cdef void survey_columns(cnp.ndarray weights, cnp.ndarray columns, Py_ssize_t first,
+                         Py_ssize_t last) noexcept:
+    cdef Py_ssize_t size = cnp.PyArray_DIM(weights, 0), j
+    cdef const double* source = <double*>data(weights)
+    cdef double* out = <double*>data(columns)
+    with nogil:
+        kernels.survey(
+            source, size, first, last, out + TOTALS * size, out + MASS * size, out + PEAK * size)
+        for j in range(first, last):
+            out[DIAGONAL * size + j] = source[j * size + j]
+
+
+def surveyed(weights):
+    columns = np.empty((ROUNDING + 1, len(weights)))
+    split(lambda first, last: survey_columns(weights, columns, first, last),
+          len(weights), stream_ns(weights.size), 8)
+    return columns
+
+
+cdef RealRows rows_in(cnp.ndarray copy, Py_ssize_t size, int width) noexcept:
+    return RealRows(line_aligned(data(copy)), width, size, size, round_up(size, 32), NULL)
+
+
+def narrowed(cnp.ndarray weights, int width):
+    cdef Py_ssize_t size = len(weights)
+    copy = np.empty(size * round_up(size, 32) * width + 64, np.uint8)
+
+    def task(Py_ssize_t first, Py_ssize_t last):
+        cdef RealRows rows = rows_in(copy, size, width)
+        cdef const double* source = <double*>data(weights)
+        with nogil:
+            kernels.narrow_rows(source, first, last, &rows)
+
+    split(task, size, stream_ns(size * size))
+    return copy
+
+
+def equals_transpose(const double[:, ::1] weights, const double[::1] rounding):
+    cdef Py_ssize_t size = weights.shape[0]
+    unequal = []
+
+    def task(Py_ssize_t first, Py_ssize_t last):
+        cdef Py_ssize_t tile, i, j
+        cdef bint differs = False
+        with nogil:
+            for tile in range(ceil_div(last, 8)):  # eight columns share a cache line
+                for i in range(max(first, 8 * tile), last):
+                    for j in range(8 * tile, min(i, 8 * tile + 8)):
+                        differs |= fabs(weights[i, j] - weights[j, i]) > rounding[i] + rounding[j]
+        unequal.append(differs)
+
+    split(task, size, convert_ns(2 * size * size))
+    return not any(unequal)

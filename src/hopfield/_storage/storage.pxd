@@ -1,0 +1,78 @@
+# The seam between what a network has learnt and everything that computes with it.
+#
+# A storage defines a coupling energy U(s) on spins, and each neuron's sum: half of U with that
+# neuron off, less U with it on. For a matrix, U = -s @ W @ s / 2 and the sums are s @ W. Bias,
+# scale, ties and 0/1 neurons are the model's business, not the storage's.
+#
+# Answers never change, so any number of threads may read a storage. `prepare` and `tracker` may
+# fill caches, each of which is published in one assignment, under the GIL.
+
+cimport cython
+cimport numpy as cnp
+from libc.stdint cimport int8_t
+
+from hopfield._buffers cimport data
+from hopfield._kernels.firing cimport Firing
+from hopfield._kernels.table cimport Step, sums_of
+from hopfield._storage.tracker cimport Tracker
+
+
+cdef enum:
+    TIE = 4  # a sum within this many times its rounding of the threshold is a tie
+
+
+@cython.final
+cdef class Thresholds:
+    cdef Firing firing
+    cdef cnp.ndarray arrays  # what it points to
+
+
+cdef class Storage:
+    cdef readonly Py_ssize_t size
+    cdef readonly str name
+    cdef readonly double tolerance  # the least that counts as a tie, as training itself rounded
+
+    # Valid after `prepare`:
+    cdef const double* rounding  # a bound on each sum's rounding error; NULL if sums are exact
+    cdef const double* diagonal  # each neuron's weight on itself; NULL for zeros
+    cdef double unit  # sums and energies count in this power of two, which keeps them finite
+    cdef double step_ns  # for one cue
+
+    # A storage must define these:
+    cdef int step(self, const Step* block) noexcept nogil
+    cdef Tracker tracker(self, bint one_at_a_time, bint precise)
+    cpdef Py_ssize_t nbytes(self)
+
+    # These suit a symmetric matrix, which the last one returns:
+    cdef cnp.ndarray energies(self, cnp.ndarray states)
+    cdef cnp.ndarray partial_sums(self, cnp.ndarray state, cnp.ndarray known)
+    cpdef bint is_symmetric(self) except -1
+    cpdef cnp.ndarray matrix(self)
+
+    # These are only for speed:
+    cdef int prepare(self) except -1
+    cdef int respond_long(self, cnp.ndarray cues, Thresholds thresholds, cnp.ndarray out) except -1
+    cdef int multiply(self, cnp.ndarray states, cnp.ndarray sums) except -1
+
+    # These drive the above:
+    cdef int respond(self, cnp.ndarray cues, Thresholds thresholds, cnp.ndarray out) except -1
+    cdef int respond_by_blas(self, cnp.ndarray cues, Thresholds thresholds, cnp.ndarray out,
+                             double slack) except -1
+    cdef int run(self, Step block) except -1
+    cdef cnp.ndarray sums(self, cnp.ndarray states)
+
+
+cdef cnp.ndarray energies_of_squares(cnp.ndarray rows, double trace)
+
+
+cdef inline Step step_for(cnp.ndarray cues, Thresholds thresholds, cnp.ndarray out,
+                          Py_ssize_t start, Py_ssize_t stop) noexcept:
+    """The step for cues[start:stop]. `out` gets who fires, or without `thresholds` the sums."""
+    cdef Py_ssize_t size = cnp.PyArray_DIM(cues, cnp.PyArray_NDIM(cues) - 1)
+    cdef Step step = sums_of(<int8_t*>data(cues) + start * size, size, NULL)
+    step.count = stop - start
+    if thresholds is None:
+        step.sums = <double*>data(out) + start * size
+    else:
+        step.firing, step.fired = thresholds.firing, <int8_t*>data(out) + start * size
+    return step

@@ -1,0 +1,130 @@
+"""What all storages share. storage.pxd lists what each must define."""
+
+cimport cython
+cimport numpy as cnp
+from libc.stdint cimport int8_t
+
+from hopfield._buffers cimport check, data, new_like, new_vector, row_count
+from hopfield._kernels.dispatch cimport kernels
+from hopfield._kernels.table cimport Step
+from hopfield._spins cimport sum_along
+from hopfield._storage.tracker cimport Tracker
+from hopfield._tuning cimport limits, rows_for_blas
+
+import numpy as np
+
+from hopfield._threads import split
+from hopfield.errors import MatrixError
+
+cnp.import_array()
+
+
+def training_tolerance(size):
+    """The sums that count as ties under rules whose training rounds, by N * 2**-52 or so."""
+    return 2.0 ** -46 * max(size, 1024)
+
+
+@cython.final
+cdef class Thresholds:
+    """Keeps a `Firing`'s arrays alive for as long as some thread uses them."""
+
+
+cdef class Storage:
+
+    def __cinit__(self):
+        self.unit = 1
+
+    cdef int step(self, const Step* block) noexcept nogil:
+        """Compute a block of a synchronous step; -1 if out of memory."""
+
+    cdef Tracker tracker(self, bint one_at_a_time, bint precise):
+        """A new tracker. Only a `precise` one needs an accurate `energy`."""
+        raise NotImplementedError
+
+    cpdef Py_ssize_t nbytes(self):
+        """Not counting the patterns."""
+        raise NotImplementedError
+
+    cdef cnp.ndarray energies(self, cnp.ndarray states):
+        """U for each state, as a new 1-D array."""
+        cdef cnp.ndarray sums = self.sums(states)
+        cdef cnp.ndarray result = new_vector(row_count(states), cnp.NPY_DOUBLE)
+        cdef Py_ssize_t b, size = self.size
+        for b in range(row_count(states)):
+            (<double*>data(result))[b] = -0.5 * sum_along(
+                <double*>data(sums) + b * size, <int8_t*>data(states) + b * size, size, -1)
+        return result
+
+    cdef cnp.ndarray partial_sums(self, cnp.ndarray state, cnp.ndarray known):
+        """The unknown neurons' sums, with their spins taken as zero: the mean of on and off."""
+        return (self.sums(state & known) + self.sums(state | ~known)) / 2
+
+    cpdef bint is_symmetric(self) except -1:
+        """Whether U exists."""
+        return True
+
+    cpdef cnp.ndarray matrix(self):
+        """W: the storage's own array if it holds one, else a new one."""
+        raise MatrixError(f"There is no weight matrix behind {self.name} storage")
+
+    cdef int prepare(self) except -1:
+        """Build whatever the attributes and `step` rely on."""
+        return 0
+
+    cdef int respond_long(self, cnp.ndarray cues, Thresholds thresholds, cnp.ndarray out) except -1:
+        """`respond`, for work that may be worth threads."""
+        split(lambda start, stop: self.run(step_for(cues, thresholds, out, start, stop)),
+              row_count(cues), row_count(cues) * self.step_ns)
+        return 0
+
+    cdef int multiply(self, cnp.ndarray states, cnp.ndarray sums) except -1:
+        """Estimate a batch's sums, for `respond_by_blas`."""
+        raise NotImplementedError
+
+    cdef int respond(self, cnp.ndarray cues, Thresholds thresholds, cnp.ndarray out) except -1:
+        """One synchronous step: see `step_for`."""
+        cdef Py_ssize_t count = row_count(cues)
+        cdef Step whole = step_for(cues, thresholds, out, 0, count)
+        self.prepare()
+        if count * self.step_ns < limits.brief:
+            return check(self.step(&whole))
+        return self.respond_long(cues, thresholds, out)
+
+    cdef int respond_by_blas(self, cnp.ndarray cues, Thresholds thresholds, cnp.ndarray out,
+                             double slack) except -1:
+        """Through `multiply`, whose error is at most slack * rounding."""
+        cdef Py_ssize_t size = self.size, count = row_count(cues), start, b, n
+        cdef Py_ssize_t rows = min(count, rows_for_blas(size))
+        cdef cnp.ndarray sums = None if thresholds is None else np.empty((rows, size))
+        cdef Step part
+        for start in range(0, count, <object>rows):
+            n = min(rows, count - start)
+            self.multiply(cues[start:start + n], out[start:start + n] if sums is None else sums[:n])
+            for b in range(0 if sums is None else n):
+                part = step_for(cues, thresholds, out, start + b, start + b + 1)
+                if kernels.decide(
+                        &part, 0, 0, size, <double*>data(sums) + b * size, self.rounding, slack):
+                    self.run(part)
+        return 0
+
+    cdef int run(self, Step block) except -1:
+        cdef int status
+        with nogil:
+            status = self.step(&block)
+        return check(status)
+
+    cdef cnp.ndarray sums(self, cnp.ndarray states):
+        cdef cnp.ndarray sums = new_like(states, cnp.NPY_DOUBLE)
+        self.respond(states, None, sums)
+        return sums
+
+
+cdef cnp.ndarray energies_of_squares(cnp.ndarray rows, double trace):
+    """U for W = X' X less its diagonal, from each state's X @ s and the trace of X' X."""
+    cdef Py_ssize_t length = cnp.PyArray_DIM(rows, cnp.PyArray_NDIM(rows) - 1), b
+    cdef cnp.ndarray result = new_vector(row_count(rows), cnp.NPY_DOUBLE)
+    cdef const double* row = <double*>data(rows)
+    for b in range(row_count(rows)):
+        (<double*>data(result))[b] = (trace - kernels.dot(row, row, length)) / 2
+        row += length
+    return result

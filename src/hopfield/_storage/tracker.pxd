@@ -1,0 +1,29 @@
+# A tracker follows one state from flip to flip, for one thread. Each storage has its own kind.
+
+from libc.stdint cimport int8_t, int32_t
+
+from hopfield._kernels.visits cimport RealRows, Tracking
+
+
+cdef class Tracker:
+    cdef const int8_t* spins  # the walker's
+    cdef Tracking tracking
+    cdef double exact_ns, flip_ns, restart_ns
+    cdef list memory
+
+    # A tracker must define these:
+    cdef void restart(self) noexcept nogil
+    cdef double exact_sum(self, Py_ssize_t neuron) noexcept nogil
+    cdef void follow_flip(self, Py_ssize_t neuron) noexcept nogil
+    cdef double energy(self) noexcept nogil
+
+    # These are only for speed. visits.pxd explains the estimates and their slack.
+    cdef double* estimates
+    cdef double slack, drift, useless_slack
+    cdef int refresh(self) noexcept nogil
+    cdef void review(self, Py_ssize_t visits, Py_ssize_t misses, Py_ssize_t flips) noexcept nogil
+    cdef void follow_flips(self, const int32_t* neurons, Py_ssize_t count) noexcept nogil
+
+    cdef void* allocate(self, Py_ssize_t nbytes) except NULL
+    cdef void follow_rows(self, const RealRows* rows, double* sums, const int32_t* neurons,
+                          Py_ssize_t count) noexcept nogil

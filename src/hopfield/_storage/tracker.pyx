@@ -1,0 +1,68 @@
+"""What all trackers share. tracker.pxd lists what each must define."""
+
+cimport numpy as cnp
+from libc.stdint cimport int32_t
+
+from hopfield._buffers cimport data, new_vector
+from hopfield._kernels.dispatch cimport kernels
+from hopfield._kernels.table cimport line_aligned
+from hopfield._kernels.visits cimport Callbacks, RealRows
+from hopfield._tuning cimport following_pays
+
+cnp.import_array()
+
+
+cdef double call_exact_sum(void* tracker, Py_ssize_t neuron) noexcept nogil:
+    return (<Tracker>tracker).exact_sum(neuron)
+
+
+cdef void call_follow_flip(void* tracker, Py_ssize_t neuron) noexcept nogil:
+    (<Tracker>tracker).follow_flip(neuron)
+
+
+cdef class Tracker:
+
+    def __cinit__(self):
+        self.memory = []
+        self.tracking.callbacks = Callbacks(<void*>self, call_exact_sum, call_follow_flip)
+
+    cdef void restart(self) noexcept nogil:
+        """Follow `spins`, which have been replaced."""
+
+    cdef double exact_sum(self, Py_ssize_t neuron) noexcept nogil:
+        """A function of the spins alone, whichever flips led to them."""
+
+    cdef void follow_flip(self, Py_ssize_t neuron) noexcept nogil:
+        """This neuron's spin has just changed."""
+
+    cdef double energy(self) noexcept nogil:
+        """The storage's U."""
+
+    cdef int refresh(self) noexcept nogil:
+        """Make the estimates tight; -1 if out of memory."""
+        return 0
+
+    cdef void review(self, Py_ssize_t visits, Py_ssize_t misses, Py_ssize_t flips) noexcept nogil:
+        """Hear how the latest visits went, and refresh if that pays."""
+
+    cdef void follow_flips(self, const int32_t* neurons, Py_ssize_t count) noexcept nogil:
+        """Catch up with a synchronous update."""
+        if count:
+            self.restart()
+
+    cdef void* allocate(self, Py_ssize_t nbytes) except NULL:
+        """Aligned memory that lives as long as the tracker."""
+        cdef cnp.ndarray array = new_vector(nbytes + 64, cnp.NPY_UINT8)
+        self.memory.append(array)
+        return line_aligned(data(array))
+
+    cdef void follow_rows(self, const RealRows* rows, double* sums, const int32_t* neurons,
+                          Py_ssize_t count) noexcept nogil:
+        """`follow_flips`, for a tracker that keeps `sums` = spins @ rows."""
+        cdef Py_ssize_t k
+        if not following_pays(count, rows.count):
+            self.restart()
+            return
+        for k in range(count):
+            kernels.add_row(rows, neurons[k], 2 * self.spins[neurons[k]], sums)
+        self.slack += count * self.drift

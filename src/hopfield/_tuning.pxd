@@ -1,0 +1,166 @@
+# Every figure that affects speed and never an answer. _tuning.pyx has the part that Python uses.
+#
+# A function named *_ns estimates nanoseconds on one core. The estimates were fitted on Zen 4 and
+# Zen 5 with AVX-512. They choose between methods and size the pieces that threads take, so being
+# off by a factor of two costs little.
+
+cimport cython
+
+
+@cython.final
+cdef class Limits:
+    cdef public double brief  # ns that are not worth releasing the GIL for
+    cdef public double worth_a_thread  # ns
+    cdef public double time_slice  # ns between looks at Ctrl-C
+
+
+cdef Limits limits
+
+cpdef enum:
+    VALUES_AT_ONCE = 4194304  # of a large input, so that temporaries stay small
+    VALUES_IN_CACHE = 262144  # of float64
+    MULTIPLIES_AT_ONCE = 2147483647  # in one BLAS call, which Ctrl-C cannot end
+    PATTERNS_AT_ONCE = 256  # unpacked to float64 by the rules that need that
+
+cdef enum:
+    OVERLAPS_AT_ONCE = 8192  # so many stay in the first cache
+    # Dense storage
+    LARGEST_NARROWED = 20000  # neurons; above this the narrow copy would take too much memory
+    COLUMNS_AT_ONCE = 2048
+    CUES_WORTH_BLAS = 40
+    MOST_WAITING_PATTERNS = 128  # beside a matrix, before they are added to it...
+    MOST_READS_WHILE_WAITING = 4  # ...or after so many reads
+    # Packed storage
+    LARGEST_PASSING_MATRIX = 1024  # neurons of a matrix that is built for one batch
+    # Low-rank storage
+    LARGEST_GRAM = 1024  # patterns; a larger eigh would hold Ctrl-C up
+    # Sweeps
+    STORED_ORDERS = 1048576  # visits whose random order a batch's cues share from memory
+    FLIPS_WORTH_INT32 = 8  # in a segment, for whole dense sums
+
+
+# Passes over arrays
+
+cdef inline double check_ns(double nbytes) noexcept nogil:
+    """To check a user's values and turn them into states."""
+    return 0.04 * nbytes
+
+
+cdef inline double convert_ns(double values) noexcept nogil:
+    """For NumPy to gather, swap or convert values that no kernel reads as they are."""
+    return 2 * values
+
+
+cdef inline double bytewise_ns(double values) noexcept nogil:
+    """To pack, unpack or respell states."""
+    return 0.1 * values
+
+
+cdef inline double stream_ns(double values) noexcept nogil:
+    """One pass over float64 values."""
+    return 0.4 * values
+
+
+cdef inline double fresh_ns(double values) noexcept nogil:
+    """One pass that writes float64 values to pages that the system has yet to map."""
+    return 2 * values
+
+
+cdef inline double transpose_ns(double words) noexcept nogil:
+    return 4 * words
+
+
+# Patterns as bits
+
+cdef inline double overlaps_ns(double size, double count) noexcept nogil:
+    """One state's overlaps."""
+    return 0.05 * size + count * (1 + size / 640)
+
+
+cdef inline double outer_products_ns(double size, double count) noexcept nogil:
+    return size * size * (1.1 + count / 640)
+
+
+cdef inline double packed_step_ns(double size, double count) noexcept nogil:
+    return 15 + 0.1 * size + count * (min(8, 2 + size / 32) + size / 200)
+
+
+cdef inline double packed_visit_ns(double size, double count) noexcept nogil:
+    return 3 + count / 32 + (50 if size > 50000 else 0)  # a cache miss for a large network
+
+
+cdef inline bint planes_beat_lanes(double count, double size, double vector_words,
+                                   bint compared_as_bits) noexcept nogil:
+    """Which way weighted_sum.pxi adds up `count` rows. The terms are in cycles."""
+    cdef double reading = 0 if compared_as_bits else 7 * size
+    return count * size / 2 > vector_words * (1500 + 14 * count) + size * (4 + count / 14) + reading
+
+
+cdef inline bint passing_matrix_pays(double size, double count, double cues) noexcept nogil:
+    """Whether a batch is quicker through a small matrix, built for it alone."""
+    cdef double saved = packed_step_ns(size, count) - (60 + size * (1 + 0.01 * size))
+    return size <= LARGEST_PASSING_MATRIX and saved * cues > 20e3 + 3 * size * size
+
+
+cdef inline bint packed_refresh_pays(double size, double count, double misses,
+                                     double flips) noexcept nogil:
+    """Estimates last for 0.75 N / P flips, or (N / P)**2 / 32 where flips cancel.
+
+    They are worth making if, at the latest rate, that is a sweep or more.
+    """
+    return (flips + 0.5) * count < misses * max(0.75, size / (32 * count + 1))
+
+
+# Matrices
+
+cdef inline double dense_step_ns(double size, int bytes_a_weight) noexcept nogil:
+    return 50 + size * (1 + 0.006 * bytes_a_weight * size)
+
+
+cdef inline double column_ns(double size) noexcept nogil:
+    return 8 * size
+
+
+cdef inline bint many_columns(double columns, double size) noexcept nogil:
+    """Whether summing these one by one takes longer than a pass over all float64 rows."""
+    return columns > 2 + size / 128
+
+
+cdef inline Py_ssize_t rows_for_blas(Py_ssize_t size) noexcept nogil:
+    """Cues in one product: enough to pay for reading the matrix, but at most 64 MB of sums."""
+    return max(2 ** 17 // size, min(1024, 2 ** 23 // size), 1)
+
+
+cdef inline bint following_pays(double flips, double size) noexcept nogil:
+    """Whether adding the flipped neurons' rows is quicker than summing afresh."""
+    return 6 * flips <= size
+
+
+cdef inline double low_rank_step_ns(double size, double rank) noexcept nogil:
+    return size * (3 + 0.15 * rank)
+
+
+cdef inline double gram_step_ns(double size, double count) noexcept nogil:
+    return 2250 + 3.75 * size + count * (37 + 0.015 * size + 0.22 * count)
+
+
+cdef inline double gram_inverse_ns(double size, double count) noexcept nogil:
+    return 1e5 + count * (size / 10 + count * (100 + 0.1 * count))
+
+
+cdef inline bint low_rank_refresh_pays(double size, double square, double misses,
+                                       double flips) noexcept nogil:
+    """f flips move a sum by about 2 * square * sqrt(f). Is that below 1/3 for a sweep's?"""
+    return 32 * flips * size * square * square < misses
+
+
+# Sweeps
+
+cdef inline double visits_ns(double visits) noexcept nogil:
+    """Apart from their exact sums and flips."""
+    return 20 + 4 * visits
+
+
+cdef inline double recall_ns(double size, double flip_ns) noexcept nogil:
+    """Three sweeps, in which a neuron in four flips."""
+    return 3 * size * (5 + flip_ns / 4)

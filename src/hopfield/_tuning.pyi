@@ -1,0 +1,7 @@
+VALUES_AT_ONCE: int
+VALUES_IN_CACHE: int
+MULTIPLIES_AT_ONCE: int
+PATTERNS_AT_ONCE: int
+
+def copy_ns(nbytes: float, contiguous: bool) -> float: ...
+def matrix_beats_bits(size: int, count: int) -> bool: ...
