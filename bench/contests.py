@@ -3,6 +3,7 @@
 import itertools
 import os
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 import hopfield
 from bench import numba_loops as loops
 from bench import rivals
-from bench.harness import Contest
+from bench.harness import Contest, RandomContest
 from bench.rivals import signs, subject, trained
 
 rng = np.random.default_rng(0)
@@ -21,20 +22,10 @@ def cues_for(patterns, batch, noise=0.15):
     return cues[0] if batch == 1 else cues
 
 
-def same_energy(net):
-    """Stochastic runs differ in their draws, so they are compared by energy a neuron."""
-
-    def agree(ours, theirs):
-        a, b = (np.mean(net.energy(states)) / net.size for states in (ours, theirs))
-        return abs(a - b) < (0.02 + 2 / net.size**0.5) * max(1, 2 * abs(a))
-
-    return agree
-
-
 def present(kind, size, count, batch):
     net, couplings, patterns = subject(kind, size, count, rng)
     cues = cues_for(patterns, batch)
-    return Contest(lambda: net.present(cues), couplings.present(signs(cues, couplings.dtype)))
+    return Contest(lambda: net.present(cues), couplings.present(cues))
 
 
 def train_and_get_matrix(size, count, storage="auto"):
@@ -54,9 +45,9 @@ def recall(kind, size, count, batch=1, update="sequential"):
         return net.recall(cues, update=update, rng=rng).state
 
     if update == "sequential":
-        return Contest(ours, couplings.dynamics(cues, 100))
+        return Contest(ours, couplings.recall(cues))
     if update == "random":
-        return Contest(ours, couplings.dynamics(cues, 100, shuffled=True), same_energy(net))
+        return RandomContest(ours, couplings.dynamics(cues, 100), net.energy, cues)
 
     def in_step(sums):
         S = np.atleast_2d(signs(cues, couplings.dtype))
@@ -82,7 +73,7 @@ def glauber(kind, size, count, temperature, sweeps=60):
         return sim.state
 
     ways = couplings.dynamics(patterns[0], sweeps, temperature / net.scale)
-    return Contest(ours, ways, same_energy(net))
+    return RandomContest(ours, ways, net.energy, patterns[0])
 
 
 def driven_steps(size, count, temperature=0.5, steps=100):
@@ -104,26 +95,32 @@ def driven_steps(size, count, temperature=0.5, steps=100):
             loops.driven_sweep(J, s, h, field, order, temperature, loops.GENERATOR)
         return s > 0
 
-    return Contest(ours, {"Numba sweep": numba}, lambda a, b: (a == b).mean() > 0.8)
+    return RandomContest(ours, {"Numba sweep": numba}, net.energy, patterns[0])
 
 
 def train_rule(rule, size, count):
     patterns = hopfield.random_patterns(count, size, rng=rng)
     X = signs(patterns, np.float32 if rule == "perceptron" else float)
-    name, rival = {
-        "projection": ("numpy.linalg.qr", rivals.basis),
-        "storkey": ("NumPy rank-two update", rivals.storkey),
-        "perceptron": ("Numba", loops.perceptron),
+    ways = {
+        "projection": {
+            "numpy.linalg.qr": rivals.basis,
+            "Cholesky and dtrsm": rivals.basis_by_solving,
+            "Cholesky and dtrmm": rivals.basis_by_inverting,
+        },
+        "storkey": {"dsymv and dsyr2k": rivals.storkey},
+        "perceptron": {"Numba": loops.perceptron},
     }[rule]
+    inputs = (X, signs(patterns)) if rule == "projection" else (X,)
 
     def agree(net, theirs):
         if rule != "projection":
-            return np.allclose(net.getMatrix(), theirs)
+            return np.allclose(np.triu(net.getMatrix()), np.triu(theirs))
         cue = hopfield.random_patterns(1, size, rng=rng)[0]
         s = signs(cue, float)
         return np.allclose(net.fields(cue), theirs @ (s @ theirs) - (theirs**2).sum(1) * s)
 
-    return Contest(lambda: trained(patterns, rule=rule), {name: lambda: rival(X)}, agree)
+    ways = {name: partial(way, *inputs) for name, way in ways.items()}
+    return Contest(lambda: trained(patterns, rule=rule), ways, agree)
 
 
 def on_disk(action, kind, size, count, flush=False):
@@ -153,7 +150,9 @@ def on_disk(action, kind, size, count, flush=False):
     return Contest(
         lambda: hopfield.HopfieldNetwork.load(Path(folder.name, "ours.npz")),
         {"numpy.load": lambda: read("ours.npz")},
-        lambda loaded, theirs: loaded.n_patterns == len(theirs["patterns"]),
+        lambda loaded, theirs: np.array_equal(
+            np.packbits(loaded.patterns, axis=1, bitorder="little"), theirs["patterns"]
+        ),
     )
 
 
@@ -166,12 +165,10 @@ def capacity_curve(size, loads=(0.08, 0.11, 0.14, 0.17, 0.2), networks=2, cues=2
             XT = signs(np.unpackbits(octets, count=count * size)).reshape(size, count)
             targets = XT[:, :cues].T.copy()
             S, W = targets.copy(), rivals.hebb_matrix(XT.T) if by_fields else None
-            diagonal = np.full(size, count, np.float32)
-            for s, kept in zip(S, S @ (W if by_fields else XT), strict=True):
-                if by_fields:
-                    loops.keep_fields(W, s, kept, 100, 0.0, loops.GENERATOR)
-                else:
-                    loops.keep_overlaps(XT, diagonal, s, kept, 100, 0.0, loops.GENERATOR)
+            if by_fields:
+                loops.settle_fields_in_parallel(W, S, S @ W)
+            else:
+                loops.settle_overlaps_in_parallel(XT, np.full(size, count, "f4"), S, S @ XT)
             overlaps.append((S * targets).mean(1))
         return np.ravel(overlaps)
 
@@ -252,4 +249,4 @@ def dwave_annealer(size, count, temperature=0.55, sweeps=60):
         )
         return samples.record.sample[0, np.argsort(list(samples.variables))] > 0
 
-    return Contest(ours, {"dwave-samplers": theirs}, same_energy(net))
+    return RandomContest(ours, {"dwave-samplers": theirs}, net.energy, patterns[0])

@@ -3,6 +3,7 @@
 import copy
 
 import numpy as np
+from scipy.linalg.blas import sger
 
 import hopfield
 from bench import rivals
@@ -11,7 +12,7 @@ from bench.harness import Contest, close
 from bench.rivals import signs, subject, trained
 
 HOLDERS = {
-    "int8": hopfield.to_bipolar,
+    "int8": lambda x: signs(x, np.int8),
     "int64": lambda x: x.astype(np.int64),
     "float64": lambda x: signs(x, float),
     "strided": lambda x: np.repeat(x, 2, -1)[..., ::2],
@@ -60,8 +61,6 @@ def stable(kind, size, count):
 
 def alternate(storage, size, count, turns=200):
     """Train one more pattern and present it, again and again, from a copy of a trained network."""
-    from scipy.linalg.blas import sger
-
     patterns = hopfield.random_patterns(count + turns, size, rng=rng)
     start, X = trained(patterns[:count], storage=storage), signs(patterns)
     first = rivals.hebb_matrix(X[:count]) if size <= 5000 else None
@@ -95,12 +94,12 @@ def alternate(storage, size, count, turns=200):
 
 
 def train(size, count):
-    """The factored baseline only has to keep a float32 copy."""
+    """The baseline only has to keep the bits, unchecked."""
     patterns = hopfield.random_patterns(count, size, rng=rng)
     return Contest(
         lambda: trained(patterns),
-        {"NumPy conversion": lambda: signs(patterns)},
-        lambda net, X: np.array_equal(net.patterns, X > 0),
+        {"numpy.packbits": lambda: np.packbits(patterns, axis=1)},
+        lambda net, octets: np.array_equal(np.packbits(net.patterns, axis=1), octets),
     )
 
 
@@ -155,9 +154,10 @@ def convert(name, size, batch):
     patterns = hopfield.random_patterns(batch, size, rng=rng)
     if name == "to_bipolar":
         return Contest(
-            lambda: hopfield.to_bipolar(patterns), {"NumPy": lambda: patterns.view("i1") * 2 - 1}
+            lambda: hopfield.to_bipolar(patterns),
+            {"NumPy": lambda: (patterns.view("i1") * 2 - 1).astype(float)},
         )
-    spins = hopfield.to_bipolar(patterns)
+    spins = signs(patterns, np.int8)
     return Contest(lambda: hopfield.to_bool(spins), {"NumPy, unchecked": lambda: spins > 0})
 
 

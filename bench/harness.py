@@ -32,6 +32,43 @@ class Contest:
     rivals: dict[str, Callable]
     agree: Callable = equal
 
+    def check(self):
+        result = self.ours()
+        for name, rival in self.rivals.items():
+            if not self.agree(result, rival()):
+                raise AssertionError(f"hopfield and {name} disagree")
+
+
+@dataclass
+class RandomContest:
+    """The sides draw differently, so many runs are compared by the mean of a statistic.
+
+    That must also be able to tell our runs from `start`, which doing nothing would return.
+    """
+
+    ours: Callable
+    rivals: dict[str, Callable]
+    statistic: Callable
+    start: np.ndarray
+
+    def sample(self, call):
+        values, deadline = [], time.perf_counter() + 1
+        while len(values) < 10 or (len(values) < 300 and time.perf_counter() < deadline):
+            values.append(np.mean(self.statistic(call())))
+        return np.mean(values), np.var(values, ddof=1) / len(values)
+
+    def check(self):
+        mean, variance = self.sample(self.ours)
+
+        def differs(other, other_variance):
+            return abs(mean - other) > 5 * (variance + other_variance) ** 0.5 + 1e-9 * abs(mean)
+
+        if not differs(np.mean(self.statistic(self.start)), variance):
+            raise AssertionError("this contest would pass a rival that does nothing")
+        for name, rival in self.rivals.items():
+            if differs(*self.sample(rival)):
+                raise AssertionError(f"hopfield and {name} disagree")
+
 
 def seconds(call):
     """The median time of one call, in bursts long enough for the clock."""
@@ -47,19 +84,16 @@ def seconds(call):
 
 
 def race(contest):
-    """Our time, and the name and time of the best rival on its best BLAS thread count."""
-    result = contest.ours()
-    for name, rival in contest.rivals.items():
-        if not contest.agree(result, rival()):
-            raise AssertionError(f"hopfield and {name} disagree")
-    blas = ThreadpoolController()
+    """Our time, and the name and time of the best rival on its best BLAS or OpenMP thread count."""
+    contest.check()
+    pools = ThreadpoolController()
     times = {(name, n): np.inf for name in contest.rivals for n in {1, hopfield.get_num_threads()}}
     ours = np.inf
     for _ in range(ROUNDS):
         time.sleep(0.12)  # OpenBLAS's threads spin for a while after a call
         ours = min(ours, seconds(contest.ours))
         for name, threads in times:
-            with blas.limit(limits=threads, user_api="blas"):
+            with pools.limit(limits=threads):
                 times[name, threads] = min(times[name, threads], seconds(contest.rivals[name]))
         times = {key: t for key, t in times.items() if t < 2 * min(times.values())}
     best = min(times, key=times.get)

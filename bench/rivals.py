@@ -1,6 +1,10 @@
 """What an expert would write in NumPy and Numba for a trained network's weights."""
 
+import importlib.util
+from functools import partial
+
 import numpy as np
+from scipy.linalg import blas, lapack
 
 import hopfield
 from bench import numba_loops as loops
@@ -23,19 +27,70 @@ def hebb_matrix(X):
 
 
 def storkey(X):
+    """In place, on the upper triangle alone."""
     size = X.shape[1]
-    W, update = np.zeros((size, size)), np.empty((size, size))
+    W = np.zeros((size, size), order="F")
     for x in X:
-        change = (x / 2 - x @ W) / size
-        np.matmul(np.stack([x, change], 1), np.stack([change, x]), out=update)
-        W *= 1 + 2 / size
-        W += update
+        change = (x / 2 - blas.dsymv(1, W, x)) / size
+        blas.dsyr2k(1, x[:, None], change[:, None], 1 + 2 / size, W, overwrite_c=True)
         np.fill_diagonal(W, 0)
     return W
 
 
-def basis(X):
+def basis(X, singles=None):
     return np.linalg.qr(X.T)[0]
+
+
+def cholesky(singles):
+    """Of the Gram matrix, which float32 holds exactly."""
+    return lapack.dpotrf(blas.ssyrk(1, singles.T, trans=True), overwrite_a=True)[0]
+
+
+def basis_by_solving(X, singles):
+    return blas.dtrsm(1, cholesky(singles), X.T, side=1)
+
+
+def basis_by_inverting(X, singles):
+    return blas.dtrmm(1, lapack.dtrtri(cholesky(singles), overwrite_c=True)[0], X.T, side=1)
+
+
+def words(patterns):
+    """Each row's bits, padded to whole uint64 words."""
+    octets = np.packbits(np.atleast_2d(patterns) > 0, axis=1, bitorder="little")
+    return np.pad(octets, [(0, 0), (0, -octets.shape[1] % 8)]).view(np.uint64)
+
+
+def by_popcount(X, cues):
+    """Hebb's step, with the overlaps from packed bits and the sums from int8 rows."""
+    arguments = words(X), X.astype(np.int8), words(cues), np.atleast_2d(signs(cues, np.int8))
+    threaded = loops.popcount_by_cue if cues.ndim == 2 else loops.popcount_by_neuron
+    return {
+        "Numba popcount": lambda: loops.popcount(*arguments).reshape(cues.shape),
+        "Numba popcount, prange": lambda: threaded(*arguments).reshape(cues.shape),
+    }
+
+
+def by_int8_products(W, X, cues):
+    """PyTorch's int8 product: on the matrix if that fits, and factored, in two base-128 digits."""
+    if importlib.util.find_spec("torch") is None or cues.ndim == 1:
+        return {}
+    import torch
+
+    S, ways = torch.from_numpy(signs(cues, np.int8)), {}
+    if W is not None and np.abs(W).max() < 128:
+        matrix = torch.from_numpy(W.astype(np.int8))
+        ways["PyTorch int8 dense"] = lambda: (torch._int_mm(S, matrix) > 0).numpy()
+    if X is not None and X.shape[1] < 128 * 128:
+        rows, own = torch.from_numpy(X.astype(np.int8)), len(X) * S.int()
+
+        def factored():
+            m = torch._int_mm(S, rows.T)
+            digits = torch.cat([m >> 7, m & 127]).to(torch.int8)
+            high, low = torch._int_mm(digits, rows).chunk(2)
+            return (low.add_(high, alpha=128) > own).numpy()
+
+        ways["PyTorch int8 factored"] = factored
+    return ways
 
 
 class Couplings:
@@ -63,19 +118,21 @@ class Couplings:
             ways["NumPy factored"] = lambda S: (S @ X.T) @ X - diagonal * S
         return ways
 
-    def present(self, S):
+    def present(self, cues):
         """Spelt out, so that no extra Python call weighs on small sizes."""
         W, X, diagonal, ways = self.W, self.X, self.diagonal, {}
+        S = signs(cues, self.dtype)
+        if self.dtype == np.float32:
+            ways |= by_int8_products(W, X, cues) | ({} if X is None else by_popcount(X, cues))
         if W is not None:
             ways["NumPy dense"] = lambda: S @ W > 0
         if X is not None:
             ways["NumPy factored"] = lambda: (S @ X.T) @ X - diagonal * S > 0
         return ways
 
-    def dynamics(self, cues, sweeps, temperature=0.0, shuffled=False):
-        """Each Numba loop, its set-up from the trained weights included; returns the states."""
+    def loops(self, cues, by_fields, by_overlaps, *options):
+        """Numba loops by name, their set-up from the trained weights included."""
         start, ways = np.atleast_2d(signs(cues, self.dtype)), {}
-        options = sweeps, temperature, loops.GENERATOR, shuffled
         if self.X is not None:
             XT = self.X.T.copy()
             diagonal = np.broadcast_to(self.diagonal, len(XT)).copy()
@@ -84,23 +141,34 @@ class Couplings:
             "NumPy factored" if factored or self.W is None else "NumPy dense"
         ]
 
-        def by_fields():
+        def keeping_fields(loop):
             S = start.copy()
-            for s, h in zip(S, first_fields(S), strict=True):
-                loops.keep_fields(self.W, s, h, *options)
+            loop(self.W, S, first_fields(S), *options)
             return S.reshape(cues.shape) > 0
 
-        def by_overlaps():
+        def keeping_overlaps(loop):
             S = start.copy()
-            for s, m in zip(S, S @ XT, strict=True):
-                loops.keep_overlaps(XT, diagonal, s, m, *options)
+            loop(XT, diagonal, S, S @ XT, *options)
             return S.reshape(cues.shape) > 0
 
-        if self.W is not None:
-            ways["Numba fields"] = by_fields
-        if self.X is not None:
-            ways["Numba overlaps"] = by_overlaps
+        for k, threads in enumerate(["", ", prange"][: cues.ndim]):
+            if self.W is not None:
+                ways[f"Numba fields{threads}"] = partial(keeping_fields, by_fields[k])
+            if self.X is not None:
+                ways[f"Numba overlaps{threads}"] = partial(keeping_overlaps, by_overlaps[k])
         return ways
+
+    def recall(self, cues):
+        by_fields = loops.settle_fields, loops.settle_fields_in_parallel
+        return self.loops(
+            cues, by_fields, (loops.settle_overlaps, loops.settle_overlaps_in_parallel)
+        )
+
+    def dynamics(self, cues, sweeps, temperature=0.0):
+        """In random order. At zero temperature, until nothing changes."""
+        by_fields = loops.keep_fields, loops.keep_fields_in_parallel
+        by_overlaps = loops.keep_overlaps, loops.keep_overlaps_in_parallel
+        return self.loops(cues, by_fields, by_overlaps, sweeps, temperature, loops.GENERATOR)
 
 
 def trained(patterns, **options):

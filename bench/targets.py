@@ -7,16 +7,20 @@ from bench import contests, harness
 
 def rows(isa):
     for size, batch, target in [
-        (64, 1, 2), (61, 1, 2), (4096, 1, 6), (4001, 1, 6), (16384, 1, 12), (16001, 1, 12),
-        (4096, 256, 4), (4001, 250, 4), (16384, 256, 4), (16001, 250, 4),
+        (64, 1, 2), (1024, 1, 8), (4096, 1, 12), (4001, 1, 12), (16001, 1, 12),
+        (1024, 256, 4), (4096, 256, 8), (4001, 250, 8), (16001, 250, 4),
     ]:  # fmt: skip
         target = target if isa is None else 2 if size > 100 else None
         name = f"present, Hebb, N={size}, B={batch}"
         yield name, target, partial(contests.present, "Hebb", size, size // 10, batch)
-    for batch, target in [(1, 2), (256, 0.9)]:
+    yield "present, N=250, P=5000, B=100", 2, partial(contests.present, "Hebb", 250, 5000, 100)
+    for batch, target in [(1, 2), (256, 1.5)]:
         name = f"present, float64 weights, N=4096, B={batch}"
         yield name, target, partial(contests.present, "float64", 4096, 256, batch)
-    for size in (4096, 4001):
+    for size, target in [(1024, 3), (4096, 5)]:
+        name = f"recall, N={size}, P={size // 10}, B=100"
+        yield name, target, partial(contests.recall, "Hebb", size, size // 10, 100)
+    for size in (4096,):
         name = f"train then getMatrix, N={size}"
         yield name, 3, partial(contests.train_and_get_matrix, size, size // 10)
 
