@@ -1,7 +1,10 @@
 """The plain definitions that every fast path is tested against."""
 
 import itertools
+from collections import Counter
 from dataclasses import dataclass, replace
+from decimal import Context, Decimal, localcontext
+from fractions import Fraction
 
 import numpy as np
 
@@ -126,3 +129,79 @@ def present(W, states, bias=0, scale=1):
 
 def energy(W, states, bias=0, scale=1):
     return Network(W, bias, scale).energy(states)
+
+
+@dataclass
+class Nonlinear(Network):
+    """A neuron's field is half the energy with it off, less that with it on. `W` is the patterns.
+
+    Polynomials are taken in whole numbers, and exponentials to 60 digits after equal terms have
+    cancelled, so a tie is exact.
+    """
+
+    rule: object = None
+
+    def coupling(self, overlaps):
+        if not len(overlaps):
+            return 0
+        if hasattr(self.rule, "beta"):
+            top = int(max(overlaps))
+            return -top - self.partition(Counter(overlaps.tolist()), top).ln() / self.beta
+        n, floor = self.rule.degree, 0 if self.rule.rectified else -np.inf
+        powers = sum(max(m, floor) ** n for m in overlaps.tolist())
+        return -Fraction(powers, n * self.W.shape[1] ** (n - 1))
+
+    @property
+    def beta(self):
+        return Decimal(self.rule.beta)
+
+    def partition(self, counts, top):
+        return sum(n * (self.beta * (m - top)).exp() for m, n in counts.items() if n)
+
+    def unbiased_field(self, overlaps, column):
+        off, on = overlaps - column, overlaps + column
+        if not hasattr(self.rule, "beta") or not len(column):
+            return (self.coupling(off) - self.coupling(on)) / 2
+        top, change = int(overlaps.max()), Counter(on.tolist())
+        change.subtract(off.tolist())
+        ratio = self.partition(change, top) / self.partition(Counter(off.tolist()), top)
+        return (
+            ratio / self.beta / 2
+            if abs(ratio) < 1e-25
+            else (self.coupling(off) - self.coupling(on)) / 2
+        )
+
+    def exact_fields(self, state, known=True, neurons=None):
+        X, s = spins(self.W).astype(int), spins(state).astype(int) * known
+        overlaps, found = X @ s, {}
+        with localcontext(Context(60, Emin=-(10**12), Emax=10**12)):
+            for j in range(len(s)) if neurons is None else neurons:
+                key = X[:, j].tobytes(), s[j]
+                if key not in found:
+                    found[key] = self.unbiased_field(overlaps - X[:, j] * s[j], X[:, j])
+                yield found[key]
+
+    def biased(self, exact, bias):
+        """Keeps the smallest fields apart from ties."""
+        field = np.array([float(h) for h in exact]) + bias
+        signs = np.array([(h > 0) - (h < 0) for h in exact])
+        return np.where(bias == 0, signs * np.maximum(np.abs(field), 2 * TIE), field)
+
+    def fields(self, states, known=True):
+        if np.ndim(states) == 2:
+            return np.array([self.fields(state) for state in states])
+        return self.biased(list(self.exact_fields(states, known)), self.bias)
+
+    def field(self, state, j):
+        bias = np.broadcast_to(self.bias, len(state))[j]
+        return self.biased(list(self.exact_fields(state, neurons=[j])), bias)[0]
+
+    def energy(self, states):
+        s = spins(states)
+        overlaps = np.atleast_2d(s).astype(int) @ spins(self.W).astype(int).T
+        with localcontext(Context(60, Emin=-(10**12))):
+            couplings = np.array([float(self.coupling(m)) for m in overlaps])
+        return couplings.reshape(s.shape[:-1]) - (s * self.bias).sum(-1)
+
+    def without_self_coupling(self):
+        return self

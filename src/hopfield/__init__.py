@@ -1,6 +1,6 @@
 """Fast, exact Hopfield associative memory."""
 
-from hopfield import experiments, plot
+from hopfield import experiments, plot, rules
 from hopfield._threads import get_num_threads, set_num_threads
 from hopfield.config import __version__, show_config
 from hopfield.errors import HopfieldException, MatrixError, NeuralNetworkError
@@ -26,6 +26,7 @@ __all__ = [
     "overlap",
     "plot",
     "random_patterns",
+    "rules",
     "set_num_threads",
     "show_config",
     "to_bipolar",

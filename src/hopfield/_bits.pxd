@@ -16,7 +16,7 @@ cdef class Patterns:
     cdef BitRows rows
     cdef Buffer buffer
     cdef Patterns view(self, Py_ssize_t start, Py_ssize_t count)
-    cdef cnp.ndarray by_neuron(self, bint side_by_side)
+    cdef cnp.ndarray by_neuron(self, bint side_by_side, bint threaded=*)
 
 
 cdef inline BitRows some_rows(const BitRows* rows, Py_ssize_t start,

@@ -214,7 +214,7 @@ cdef class Patterns:
                 PyErr_CheckSignals()
         return found[::-1]
 
-    cdef cnp.ndarray by_neuron(self, bint side_by_side):
+    cdef cnp.ndarray by_neuron(self, bint side_by_side, bint threaded=True):
         """The bits as the `transpose` kernel lays them out, from the first aligned address on."""
         cdef Py_ssize_t size = self.rows.size
         cdef cnp.npy_intp length = 64 * ceil_div(size, 64) * ceil_div(self.rows.count, 64) + 8
@@ -225,7 +225,7 @@ cdef class Patterns:
             with nogil:
                 kernels.transpose(&self.rows, first, last, side_by_side, words)
 
-        split(task, ceil_div(size, 64 * LINE_WORDS), transpose_ns(length))
+        split(task, ceil_div(size, 64 * LINE_WORDS), threaded * transpose_ns(length))
         return out
 
     cdef Patterns view(self, Py_ssize_t start, Py_ssize_t count):

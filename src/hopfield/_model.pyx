@@ -6,14 +6,13 @@ units: n @ W = (s @ W + c) / 2, where c holds W's column sums.
 
 cimport cython
 cimport numpy as cnp
-from libc.float cimport DBL_EPSILON, DBL_MAX
+from libc.float cimport DBL_MAX
 from libc.math cimport fabs
 from libc.stdint cimport int8_t
 
 from hopfield._bits cimport Patterns
 from hopfield._buffers cimport data, new_like, new_vector, row_count
 from hopfield._inputs cimport read_array, read_states, shaped_like
-from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.firing cimport KEEP, TURN_OFF, TURN_ON, Firing, Ties, beyond_tie
 from hopfield._kernels.table cimport Step
 from hopfield._spins cimport sum_along
@@ -88,7 +87,7 @@ cdef class Model:
         cdef const double* bias = <double*>data(self.bias)
         cdef const double* column_sums = <double*>data(self.column_sums)
         cdef const double* rounding = self.storage.rounding
-        cdef double own, outer, gain = self.gain, doubt = 8 * DBL_EPSILON / gain
+        cdef double own, outer, gain = self.gain, doubt = TIE * self.storage.accuracy / gain
         cdef Py_ssize_t j, size = self.size
         for j in range(size):
             own, outer = bias[j] if bias != NULL else 0, field[j] if field != NULL else 0
@@ -191,12 +190,12 @@ cdef class Model:
 
         def task(Py_ssize_t start, Py_ssize_t stop):
             cdef Step step
-            cdef cnp.ndarray sums
             for b in range(start, stop):
-                sums = (self.storage.sums(rows[b]) if self.binary
-                        else self.storage.partial_sums(rows[b], masks[b]))
                 step = step_for(rows, self.thresholds, fired, b, b + 1)
-                kernels.decide(&step, 0, 0, self.size, <double*>data(sums), NULL, 0)
+                if self.binary:  # where off is nothing already
+                    self.storage.respond(rows[b], self.thresholds, fired[b])
+                else:
+                    self.storage.complete(rows[b], masks[b], &step)
 
         split(task, len(rows), 2 * len(rows) * self.storage.step_ns)
         return shaped_like(rows | fired & ~masks, states)

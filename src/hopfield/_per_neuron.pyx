@@ -2,6 +2,7 @@
 
 cimport numpy as cnp
 from libc.math cimport INFINITY, fabs
+from libc.string cimport memcpy
 
 from hopfield._buffers cimport data, new_vector, row_count
 from hopfield._inputs cimport as_rows
@@ -56,8 +57,13 @@ def read_vector(str name, value, Py_ssize_t size):
     if given is None or cnp.PyArray_TYPE(given) != cnp.NPY_DOUBLE:
         given = real_array(name, value)
     cdef cnp.ndarray vector = new_vector(size, cnp.NPY_DOUBLE)
-    cnp.PyArray_CopyInto(
-        vector, one_or_each(name, given, size, 1) if cnp.PyArray_NDIM(given) else given)
+    if cnp.PyArray_NDIM(given):
+        given = one_or_each(name, given, size, 1)
+    if (cnp.PyArray_NDIM(given) and cnp.PyArray_TYPE(given) == cnp.NPY_DOUBLE
+            and cnp.PyArray_ISCARRAY_RO(given)):  # as a simulation's loop sets it at every step
+        memcpy(data(vector), data(given), 8 * size)
+    else:
+        cnp.PyArray_CopyInto(vector, given)
     cdef const double* values = <double*>data(vector)
     cdef Py_ssize_t j, finite = 0
     for j in range(size):

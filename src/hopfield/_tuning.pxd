@@ -111,6 +111,30 @@ cdef inline bint packed_refresh_pays(double size, double count, double misses,
     return (flips + 0.5) * count < misses * max(0.75, size / (32 * count + 1))
 
 
+cdef inline double census_ns(double size, double count) noexcept nogil:
+    """One state's step under a nonlinear rule, if all patterns matter."""
+    return 300 + size + count * (4 + size / 200)
+
+
+cdef inline double tally_ns(double count) noexcept nogil:
+    """One neuron's exact sum under a nonlinear rule."""
+    return 100 + 2 * count
+
+
+cdef inline Py_ssize_t cues_for_census(Py_ssize_t count) noexcept nogil:
+    """Whose overlaps are taken together: enough to share the reading, few enough for the cache."""
+    return max(8, min(32, 2 ** 20 // (count + 1)))
+
+
+cdef inline Py_ssize_t least_shortlist(Py_ssize_t count) noexcept nogil:
+    """A sweep on so many patterns takes less time than drawing up the list again."""
+    return 1 + count // 512
+
+
+cdef inline bint shortlist_pays(Py_ssize_t listed, Py_ssize_t count) noexcept nogil:
+    return listed <= count // 8
+
+
 # Matrices
 
 cdef inline double dense_step_ns(double size, int bytes_a_weight) noexcept nogil:

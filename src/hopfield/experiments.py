@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hopfield._checks import integer, optional_module, within
+from hopfield._rules.rule import Rule
 from hopfield._types import Floats, Seed
 from hopfield.errors import HopfieldException
 from hopfield.network import HopfieldNetwork
@@ -39,7 +40,7 @@ def retrieval(
     *,
     noise: ArrayLike = 0.0,
     temperature: ArrayLike = 0.0,
-    rule: str = "hebb",
+    rule: str | Rule = "hebb",
     networks: int = 10,
     cues: int = 20,
     max_sweeps: int = 100,
@@ -58,7 +59,7 @@ def retrieval(
         N.
     loads, noise, temperature : float or sequence of floats
         P/N, the fraction of a cue that is flipped, and T. Every combination is run.
-    rule : str
+    rule : str or an object from ``hopfield.rules``
     networks : int
         Independent networks for each load. Each serves all noises and temperatures.
     cues : int
@@ -132,7 +133,7 @@ def _one_network(
     load: float,
     noises: Floats,
     temperatures: Floats,
-    rule: str,
+    rule: str | Rule,
     cues: int,
     max_sweeps: int,
     seed: np.random.SeedSequence,

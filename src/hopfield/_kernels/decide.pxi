@@ -34,7 +34,9 @@ cdef Py_ssize_t decide(const Step* step, Py_ssize_t row_start, Py_ssize_t first,
         decide_exactly(&firing, states, sums, first, last - first, fired)
         return 0
     for k in range(last - first):
-        excess, margin = sums[k] - firing.thresholds[first + k], firing.margins[first + k]
+        excess, margin = sums[k], 0
+        if firing.thresholds != NULL:
+            excess, margin = excess - firing.thresholds[first + k], firing.margins[first + k]
         at_tie = tie_fires(firing.ties, states[k])
         # The outcome turns at one edge of the tie, and not at the other.
         unsure = not fabs(excess - (-margin if at_tie else margin)) >= slack * rounding[first + k]

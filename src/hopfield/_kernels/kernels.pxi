@@ -19,6 +19,7 @@ include "overlaps.pxi"
 include "decide.pxi"
 include "weighted_sum.pxi"
 include "reals.pxi"
+include "nonlinear.pxi"
 include "trackers.pxi"
 include "sweep.pxi"
 include "learning.pxi"
@@ -40,8 +41,16 @@ kernels.add_row = add_row
 kernels.dot = dot
 kernels.column_sum = column_sum
 kernels.projected_sum = projected_sum
+kernels.project_flip = project_flip
 kernels.projected_sums = projected_sums
 kernels.decide = decide
+kernels.smallest = smallest
+kernels.pick_outside = pick_outside
+kernels.count_disagreements = count_disagreements
+kernels.shift_overlaps = shift_overlaps
+kernels.weigh_powers = weigh_powers
+kernels.sum_floats_unlike = sum_floats_unlike
+kernels.sum_reals_unlike = sum_reals_unlike
 kernels.visit = visit
 kernels.add_outer = add_outer
 kernels.add_outers = add_outers

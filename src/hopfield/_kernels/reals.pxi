@@ -166,9 +166,10 @@ cdef double column_sum(const double* weights, Py_ssize_t size, const int8_t* sta
     return total
 
 
-cdef inline double projected_sum(const Projector* projector, const int8_t* states,
+cdef inline double projected_sum(void* state, const int8_t* states,
                                  Py_ssize_t neuron) noexcept nogil:
-    """A low-rank neuron's defining sum."""
+    """A low-rank neuron's defining sum. With the next, a Projector's `Callbacks`."""
+    cdef const Projector* projector = <Projector*>state
     cdef const RealRows* basis = projector.basis
     cdef Py_ssize_t rank = basis.length, padded = round_up(rank, 16)
     # Whole blocks are quicker. They run into the next row, but meet zero coordinates there.
@@ -177,8 +178,12 @@ cdef inline double projected_sum(const Projector* projector, const int8_t* state
             - (2 * (states[neuron] > 0) - 1) * projector.removed[neuron])
 
 
+cdef void project_flip(void* state, Py_ssize_t neuron, int spin) noexcept nogil:
+    add_row((<Projector*>state).basis, neuron, 2 * spin, (<Projector*>state).coordinates)
+
+
 cdef void projected_sums(const Projector* projector, const int8_t* states, Py_ssize_t first,
                          Py_ssize_t last, double* sums) noexcept nogil:
     cdef Py_ssize_t j
     for j in range(first, last):
-        sums[j - first] = projected_sum(projector, states, j)
+        sums[j - first] = projected_sum(<void*>projector, states, j)

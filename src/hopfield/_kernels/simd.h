@@ -29,12 +29,14 @@
 #define VECTOR __attribute__((vector_size(VECTOR_BYTES), aligned(2), may_alias))
 #define count_word(x) __builtin_popcountll(x)
 #define lowest_bit(x) __builtin_ctzll(x)
+#define to_floats(v) __builtin_convertvector(v, floats)
 #define keep_branch() __asm__ volatile("nop")
 #define prefetch(p) __builtin_prefetch(p, 0, 2)
 #else /* MSVC: vectors of one lane */
 #include <intrin.h>
 #define VECTOR
 #define count_word(x) ((int)count_bits(x))
+#define to_floats(v) ((float)(v))
 #define keep_branch() ((void)0)
 #define prefetch(p) ((void)0)
 static inline int lowest_bit(uint64_t x) { unsigned long i; _BitScanForward64(&i, x); return i; }
@@ -43,16 +45,33 @@ static inline int lowest_bit(uint64_t x) { unsigned long i; _BitScanForward64(&i
 typedef uint64_t words VECTOR;
 typedef int32_t ints VECTOR;
 typedef uint16_t shorts VECTOR; /* unsigned, so that they may wrap */
+typedef float floats VECTOR;
 typedef double reals VECTOR;
 enum { WORD_LANES = sizeof(words) / 8, INT_LANES = sizeof(ints) / 4, SHORT_LANES = sizeof(shorts) / 2 };
 
 static inline words same_words(uint64_t x) { words zero = {0}; return zero + x; }
 static inline ints same_ints(int32_t x) { ints zero = {0}; return zero + x; }
 static inline shorts same_shorts(uint16_t x) { shorts zero = {0}; return zero + x; }
+static inline floats same_floats(float x) { floats zero = {0}; return x - zero; }
 static inline reals same_reals(double x) { reals zero = {0}; return x - zero; }
+
+static inline floats magnitudes(floats v) {
+    ints bits = *(ints *)&v & INT32_MAX;
+    return *(floats *)&bits;
+}
+#define SUM_LANES(name, type, lane) \
+    static inline double name(type v) { \
+        lane x[sizeof v / sizeof(lane)]; \
+        memcpy(x, &v, sizeof v); \
+        for (int n = sizeof v / sizeof(lane) / 2; n; n /= 2) \
+            for (int i = 0; i < n; i++) x[i] += x[i + n]; \
+        return x[0]; \
+    }
 
 #if VECTOR_BYTES == 64
 
+#define sum_floats(v) _mm512_reduce_add_ps((__m512)(v))
+#define sum_reals(v) _mm512_reduce_add_pd((__m512d)(v))
 #define logic(a, b, c, table) \
     ((words)_mm512_ternarylogic_epi64((__m512i)(a), (__m512i)(b), (__m512i)(c), table))
 #define parity(a, b, c) logic(a, b, c, 0x96)
@@ -64,6 +83,10 @@ static inline reals same_reals(double x) { reals zero = {0}; return x - zero; }
     ((ints)_mm512_mask_add_epi32((__m512i)(sum), (__mmask16)(bits), (__m512i)(sum), (__m512i)(v)))
 #define add_shorts_where(sum, bits, v) \
     ((shorts)_mm512_mask_add_epi16((__m512i)(sum), (__mmask32)(bits), (__m512i)(sum), (__m512i)(v)))
+#define add_floats_where(sum, bits, v) \
+    ((floats)_mm512_mask_add_ps((__m512)(sum), (__mmask16)(bits), (__m512)(sum), (__m512)(v)))
+#define add_reals_where(sum, bits, v) \
+    ((reals)_mm512_mask_add_pd((__m512d)(sum), (__mmask8)(bits), (__m512d)(sum), (__m512d)(v)))
 #define multiply_pairs(a, b) ((ints)_mm512_madd_epi16((__m512i)(a), (__m512i)(b)))
 #define read_bits(p, n) \
     _mm512_cmpgt_epi8_mask(_mm512_maskz_loadu_epi8(_bzhi_u64(-1, n), p), _mm512_setzero_si512())
@@ -72,6 +95,8 @@ static inline reals same_reals(double x) { reals zero = {0}; return x - zero; }
 
 #else
 
+SUM_LANES(sum_floats, floats, float)
+SUM_LANES(sum_reals, reals, double)
 #define parity(a, b, c) ((a) ^ ((b) ^ (c)))
 #define majority(a, b, c) (((b) & (c)) | ((a) & ((b) ^ (c))))
 
@@ -121,6 +146,16 @@ static inline shorts add_shorts_where(shorts sum, uint64_t bits, shorts v) {
         1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, 32768};
     shorts bit = *(const shorts *)lane_bit;
     return sum + (v & lanes_where(shorts, (same_shorts((uint16_t)bits) & bit) == bit));
+}
+static inline floats add_floats_where(floats sum, uint64_t bits, floats v) {
+    ints kept = add_ints_where(same_ints(0), bits, *(ints *)&v);
+    return sum + *(floats *)&kept;
+}
+static inline reals add_reals_where(reals sum, uint64_t bits, reals v) {
+    static const uint64_t lane_bit[] = {1, 2, 4, 8};
+    words bit = *(const words *)lane_bit;
+    words kept = *(words *)&v & lanes_where(words, (same_words(bits) & bit) == bit);
+    return sum + *(reals *)&kept;
 }
 static inline uint64_t read_bits(const int8_t *p, int n) {
     uint64_t bits = 0, x;

@@ -2,10 +2,12 @@ from libc.stdint cimport int8_t, int16_t, int32_t, uint64_t
 
 
 cdef extern from "simd.h" nogil:
-    # One register of each element type, with lane-wise operators. `reals` has WORD_LANES lanes.
+    # One register of each element type, with lane-wise operators. `reals` has WORD_LANES lanes,
+    # and `floats` INT_LANES.
     ctypedef unsigned long long words
     ctypedef int ints
     ctypedef short shorts
+    ctypedef float floats
     ctypedef double reals
     enum:
         WORD_LANES
@@ -15,9 +17,15 @@ cdef extern from "simd.h" nogil:
     words same_words(uint64_t x)
     ints same_ints(int32_t x)
     shorts same_shorts(int16_t x)
+    floats same_floats(float x)
     reals same_reals(double x)
     uint64_t sum_words(words v)
     int32_t sum_ints(ints v)
+    # The order of these additions varies, so they are for estimates only.
+    double sum_floats(floats v)
+    double sum_reals(reals v)
+    floats to_floats(ints v)
+    floats magnitudes(floats v)
 
     words parity(words a, words b, words c)
     words majority(words a, words b, words c)
@@ -27,6 +35,8 @@ cdef extern from "simd.h" nogil:
     # Bit i stands for lane i.
     ints add_ints_where(ints total, uint64_t bits, ints v)
     shorts add_shorts_where(shorts total, uint64_t bits, shorts v)
+    floats add_floats_where(floats total, uint64_t bits, floats v)
+    reals add_reals_where(reals total, uint64_t bits, reals v)
 
     # Bit i stands for byte i of n <= 64. Reads -1, 0 or 1; writes 0 or 1.
     uint64_t read_bits(const int8_t* states, int n)

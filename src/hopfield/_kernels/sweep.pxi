@@ -2,7 +2,8 @@
 
 cdef struct Cost:  # half the energy that one flip costs, in the units of the sums
     double value
-    double doubt  # the most by which `value` can be off
+    double error  # the most by which `value` can be off before the tie rule...
+    double doubt  # ...and after it, which moves a cost by its margin at most
 
 
 cdef inline double raw_cost(const Visits* visits, Py_ssize_t j, double total) noexcept nogil:
@@ -17,23 +18,25 @@ cdef inline double margin_of(const Visits* visits, Py_ssize_t j) noexcept nogil:
     return visits.firing.margins[j] if visits.firing.thresholds != NULL else 0
 
 
-cdef inline double error_of(const Visits* visits, Py_ssize_t j) noexcept nogil:
-    return visits.slack * visits.rounding[j] if visits.rounding != NULL else visits.slack
-
-
-cdef inline Cost estimated_cost(const Visits* visits, Py_ssize_t j) noexcept nogil:
-    """The tie rule moves a cost by its margin at most, so here that is just more doubt."""
+cdef inline Cost doubtful_cost(const Visits* visits, Py_ssize_t j, double total,
+                               double error) noexcept nogil:
     cdef Cost cost
-    cost.value, cost.doubt = raw_cost(visits, j, visits.estimates[j]), error_of(visits, j)
+    cost.value, cost.error, cost.doubt = raw_cost(visits, j, total), error, error
     if visits.firing.thresholds != NULL:
         cost.doubt += visits.firing.margins[j]
     return cost
 
 
+cdef inline Cost estimated_cost(const Visits* visits, Py_ssize_t j) noexcept nogil:
+    cdef double rounding = visits.rounding[j] if visits.rounding != NULL else 1
+    return doubtful_cost(visits, j, visits.estimates[j], visits.slack * rounding)
+
+
 cdef inline Cost exact_cost(const Visits* visits, const tracked* state,
                             Py_ssize_t j) noexcept nogil:
     cdef Cost cost
-    cost.value, cost.doubt = raw_cost(visits, j, exact_sum(state, visits.spins, j)), 0
+    cost.value = raw_cost(visits, j, exact_sum(state, visits.spins, j))
+    cost.error = cost.doubt = 0
     if visits.firing.thresholds != NULL:
         cost.value = beyond_tie(cost.value, visits.firing.margins[j])
     return cost
@@ -44,7 +47,7 @@ cdef inline void resolve(Visits* visits, const tracked* state, Py_ssize_t j, Cos
     """Make the cost exact, unless it is clear which side of the threshold it lies on."""
     if cost.doubt == 0 or fabs(cost.value - threshold) > cost.doubt:
         return
-    if error_of(visits, j) == 0 or fabs(cost.value) + error_of(visits, j) < margin_of(visits, j):
+    if cost.error == 0 or fabs(cost.value) + cost.error < margin_of(visits, j):
         cost.value, cost.doubt = beyond_tie(cost.value, margin_of(visits, j)), 0
     else:
         cost[0] = exact_cost(visits, state, j)
@@ -70,6 +73,21 @@ cdef inline bint close_call(Visits* visits, const tracked* state, Py_ssize_t j, 
 
 cdef inline double upper_threshold(const Visits* visits, Py_ssize_t k) noexcept nogil:
     return visits.temperature * visits.acceptance.stay_above[visits.draws[k]]
+
+
+cdef inline Cost fresh_cost(Visits* visits, const tracked* state, Py_ssize_t k) noexcept nogil:
+    """Clear of the upper threshold, without the kept estimates."""
+    cdef Py_ssize_t j = visits.order[k]
+    cdef bint sign_only = visits.temperature == 0 and visits.firing.thresholds == NULL
+    cdef double total, error
+    cdef Cost cost
+    if tracked is Callbacks:
+        if state.estimate != NULL:
+            total = state.estimate(state.state, j, sign_only, &error)
+            cost = doubtful_cost(visits, j, total, error)
+            resolve(visits, state, j, &cost, upper_threshold(visits, k))
+            return cost
+    return exact_cost(visits, state, j)
 
 
 cdef inline Py_ssize_t next_candidate(const Visits* visits, Py_ssize_t k) noexcept nogil:
@@ -121,7 +139,7 @@ cdef void visit_with(Visits* shared, tracked state) noexcept nogil:
         # before one on the exact sum would be, and tells the predictor how that one will go.
         if visits.draws[k] < telling_draw:
             keep_branch()
-        cost = exact_cost(&visits, &state, visits.order[k])
+        cost = fresh_cost(&visits, &state, k)
         if not cost.value > upper_threshold(&visits, k):
             flip_if_accepted(&visits, &state, k, cost)
         k += 1

@@ -3,7 +3,7 @@
 # A kernel writes only through arguments that are not const. `first` and `last` bound a half-open
 # range of neurons. Each kernel is described where it is defined.
 
-from libc.stdint cimport int8_t, int16_t, int32_t, uint64_t
+from libc.stdint cimport int8_t, int16_t, int32_t, uint32_t, uint64_t
 
 from hopfield._kernels.firing cimport TURN_OFF, Firing
 from hopfield._kernels.visits cimport RealRows, Tracking, Visits
@@ -41,6 +41,11 @@ cdef struct Projector:  # W = basis @ basis.T - diag(removed), and one state's s
     const double* removed
     double* coordinates  # padded with zeros to 32
 
+cdef struct Weighing:  # what comes with the patterns' weights: see interaction.pxd
+    double base
+    double error  # of the base, and of any sum of the weights...
+    double relative  # ...plus this share of each
+
 cdef struct Kernels:
     # values.pxi
     int classify(const void* values, char kind, int width, Py_ssize_t n,
@@ -72,10 +77,24 @@ cdef struct Kernels:
     double dot(const double* a, const double* b, Py_ssize_t n) noexcept nogil
     double column_sum(const double* weights, Py_ssize_t size, const int8_t* states,
                       Py_ssize_t column) noexcept nogil
-    double projected_sum(const Projector* projector, const int8_t* states,
-                         Py_ssize_t neuron) noexcept nogil
+    double projected_sum(void* projector, const int8_t* states, Py_ssize_t neuron) noexcept nogil
+    void project_flip(void* projector, Py_ssize_t neuron, int spin) noexcept nogil
     void projected_sums(const Projector* projector, const int8_t* states, Py_ssize_t first,
                         Py_ssize_t last, double* sums) noexcept nogil
+    # nonlinear.pxi
+    int32_t smallest(const int32_t* values, Py_ssize_t n) noexcept nogil
+    Py_ssize_t pick_outside(const int32_t* values, Py_ssize_t n, int32_t low, int32_t high,
+                            uint32_t* indices) noexcept nogil
+    void count_disagreements(const BitRows* patterns, const uint32_t* indices, Py_ssize_t count,
+                             const uint64_t* cue, uint64_t* planes) noexcept nogil
+    void shift_overlaps(const uint64_t* bits, int spin, Py_ssize_t n,
+                        int32_t* overlaps) noexcept nogil
+    Weighing weigh_powers(const int32_t* overlaps, Py_ssize_t n, int degree, bint rectified,
+                          float unit, float* weights) noexcept nogil
+    double sum_floats_unlike(const float* values, const uint64_t* bits, int spin,
+                             Py_ssize_t n) noexcept nogil
+    double sum_reals_unlike(const double* values, const uint64_t* bits, int spin,
+                            Py_ssize_t n) noexcept nogil
     # sweep.pxi
     void visit(Visits* visits, Tracking* tracking) noexcept nogil
     # learning.pxi

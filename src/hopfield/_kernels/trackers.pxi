@@ -120,7 +120,7 @@ cdef inline double exact_sum(const tracked* state, const int8_t* spins,
     elif tracked is Sums:
         return column_sum(state.weights, state.rows.count, spins, j)
     else:
-        return state.exact_sum(state.tracker, j)
+        return state.exact_sum(state.state, spins, j)
 
 
 cdef inline void follow_flip(tracked* state, Py_ssize_t j, int spin) noexcept nogil:
@@ -134,9 +134,7 @@ cdef inline void follow_flip(tracked* state, Py_ssize_t j, int spin) noexcept no
         state.padding -= 2 * spin * (state.vectors * SHORT_LANES - state.of.count)
     elif tracked is WideOverlaps:
         bits = state.of.by_neuron + j * state.of.depth
-        for v in range(ceil_div(state.of.count, INT_LANES)):
-            (<ints*>state.of.overlaps)[v] += add_ints_where(
-                same_ints(-2 * spin), lane_bits(bits, v, INT_LANES), same_ints(4 * spin))
+        shift_overlaps(bits, spin, state.of.count, state.of.overlaps)
         for v in range(state.of.depth):
             firing += count_word(bits[v])
         state.total += 2 * spin * (2 * firing - state.of.count)
@@ -146,4 +144,4 @@ cdef inline void follow_flip(tracked* state, Py_ssize_t j, int spin) noexcept no
     elif tracked is Sums:
         add_row(state.rows, j, 2 * spin, state.sums)
     else:
-        state.follow_flip(state.tracker, j)
+        state.follow_flip(state.state, j, spin)

@@ -15,10 +15,12 @@ cdef struct RealRows:
     Py_ssize_t stride  # int16 and float32 rows are padded with zeros to whole cache lines
     const double* totals  # the sum of all rows
 
-cdef struct Callbacks:  # serve any storage
-    void* tracker
-    double (*exact_sum)(void* tracker, Py_ssize_t neuron) noexcept nogil
-    void (*follow_flip)(void* tracker, Py_ssize_t neuron) noexcept nogil
+cdef struct Callbacks:  # serve any storage: see Tracker's methods of the same names
+    void* state
+    double (*exact_sum)(void* state, const int8_t* spins, Py_ssize_t neuron) noexcept nogil
+    void (*follow_flip)(void* state, Py_ssize_t neuron, int spin) noexcept nogil
+    double (*estimate)(void* state, Py_ssize_t neuron, bint sign_only,
+                       double* error) noexcept nogil  # may be NULL
 
 # Two storages' visits take just a few nanoseconds, so the kernel tracks their states inline.
 

@@ -4,6 +4,7 @@ from hopfield._checks import option
 from hopfield._model import TIES, Model
 from hopfield._rules.given import Given
 from hopfield._rules.hebb import Hebb
+from hopfield._rules.nonlinear import Exponential, Polynomial
 from hopfield._rules.perceptron import Perceptron
 from hopfield._rules.projection import Projection
 from hopfield._rules.rule import Rule
@@ -11,12 +12,24 @@ from hopfield._rules.storkey import Storkey
 from hopfield.errors import HopfieldException
 
 # A saved network belongs to the first of these that claims it.
-RULES: tuple[type[Rule], ...] = (Given, Hebb, Storkey, Projection, Perceptron)
+RULES: tuple[type[Rule], ...] = (
+    Given,
+    Hebb,
+    Storkey,
+    Projection,
+    Perceptron,
+    Polynomial,
+    Exponential,
+)
 BY_NAME = {kind.name: kind for kind in RULES}
 
 
 def read_rule(rule: object) -> Rule:
-    return rule if isinstance(rule, Rule) else BY_NAME[option("rule", rule, BY_NAME)]()
+    if isinstance(rule, Rule):
+        return rule
+    if isinstance(rule, type) and issubclass(rule, Rule):
+        raise HopfieldException(f"rule must be an object, as in {rule.__name__}(...), not a class")
+    return BY_NAME[option("rule", rule, BY_NAME)].named()
 
 
 def require_option(rule: Rule, wanted: str) -> None:

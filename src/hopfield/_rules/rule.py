@@ -18,6 +18,11 @@ class Rule(ABC):
     neurons: ClassVar[str] = "bipolar"
     options: ClassVar[tuple[str, ...]] = ("dense storage",)  # see `require_option`
 
+    @classmethod
+    def named(cls) -> "Rule":
+        """The rule that its name alone stands for."""
+        return cls()
+
     def scale(self, size: int) -> float:
         return 1.0
 

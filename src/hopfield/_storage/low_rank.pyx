@@ -15,7 +15,7 @@ from hopfield._bits cimport Patterns
 from hopfield._buffers cimport data, new_vector, row_count
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport Projector, Step, line_aligned, round_up
-from hopfield._kernels.visits cimport RealRows
+from hopfield._kernels.visits cimport Callbacks, RealRows
 from hopfield._spins cimport float_spins
 from hopfield._storage.gram cimport Gram
 from hopfield._storage.storage cimport TIE, Storage, Thresholds, energies_of_squares, step_for
@@ -233,6 +233,8 @@ cdef class LowRankTracker(Tracker):
     def __init__(self, LowRank span):
         self.span = span
         self.projector = span.projector(<double*>self.allocate(8 * round_up(span.rows.length, 32)))
+        self.tracking.callbacks = Callbacks(
+            &self.projector, kernels.projected_sum, kernels.project_flip, NULL)
         self.estimated = <double*>self.allocate(8 * span.rows.length)
         self.estimates = <double*>self.allocate(8 * span.size)
         self.drift = 2.001 * span.largest_square / span.rounding[0] + TIE
@@ -243,12 +245,6 @@ cdef class LowRankTracker(Tracker):
     cdef void restart(self) noexcept nogil:
         self.span.find_coordinates(self.spins, self.projector.coordinates)
         self.slack, self.misses, self.flips = INFINITY, 0, 0
-
-    cdef double exact_sum(self, Py_ssize_t neuron) noexcept nogil:
-        return kernels.projected_sum(&self.projector, self.spins, neuron)
-
-    cdef void follow_flip(self, Py_ssize_t neuron) noexcept nogil:
-        kernels.add_row(&self.span.rows, neuron, 2 * self.spins[neuron], self.projector.coordinates)
 
     cdef double energy(self) noexcept nogil:
         cdef const double* coordinates = self.projector.coordinates

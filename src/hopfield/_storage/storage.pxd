@@ -31,6 +31,7 @@ cdef class Storage:
     cdef readonly Py_ssize_t size
     cdef readonly str name
     cdef readonly double tolerance  # the least that counts as a tie, as training itself rounded
+    cdef double accuracy  # the share of a threshold, or of a sum beside it, that may be rounding
 
     # Valid after `prepare`:
     cdef const double* rounding  # a bound on each sum's rounding error; NULL if sums are exact
@@ -45,7 +46,7 @@ cdef class Storage:
 
     # These suit a symmetric matrix, which the last one returns:
     cdef cnp.ndarray energies(self, cnp.ndarray states)
-    cdef cnp.ndarray partial_sums(self, cnp.ndarray state, cnp.ndarray known)
+    cdef int complete(self, cnp.ndarray state, cnp.ndarray known, const Step* step) except -1
     cpdef bint is_symmetric(self) except -1
     cpdef cnp.ndarray matrix(self)
 

@@ -2,6 +2,7 @@
 
 cimport cython
 cimport numpy as cnp
+from libc.float cimport DBL_EPSILON
 from libc.stdint cimport int8_t
 
 from hopfield._buffers cimport check, data, new_like, new_vector, row_count
@@ -32,7 +33,7 @@ cdef class Thresholds:
 cdef class Storage:
 
     def __cinit__(self):
-        self.unit = 1
+        self.unit, self.accuracy = 1, 2 * DBL_EPSILON
 
     cdef int step(self, const Step* block) noexcept nogil:
         """Compute a block of a synchronous step; -1 if out of memory."""
@@ -55,9 +56,14 @@ cdef class Storage:
                 <double*>data(sums) + b * size, <int8_t*>data(states) + b * size, size, -1)
         return result
 
-    cdef cnp.ndarray partial_sums(self, cnp.ndarray state, cnp.ndarray known):
-        """The unknown neurons' sums, with their spins taken as zero: the mean of on and off."""
-        return (self.sums(state & known) + self.sums(state | ~known)) / 2
+    cdef int complete(self, cnp.ndarray state, cnp.ndarray known, const Step* step) except -1:
+        """The step for one state whose unknown neurons are off, as if their spins were zero.
+
+        Only those neurons' results matter. Here their sums are the mean of all on and all off.
+        """
+        cdef cnp.ndarray sums = (self.sums(state) + self.sums(state | ~known)) / 2
+        kernels.decide(step, 0, 0, self.size, <double*>data(sums), NULL, 0)
+        return 0
 
     cpdef bint is_symmetric(self) except -1:
         """Whether U exists."""
@@ -65,7 +71,7 @@ cdef class Storage:
 
     cpdef cnp.ndarray matrix(self):
         """W: the storage's own array if it holds one, else a new one."""
-        raise MatrixError(f"There is no weight matrix behind {self.name} storage")
+        raise MatrixError("This rule has no weight matrix: its neurons do not interact in pairs")
 
     cdef int prepare(self) except -1:
         """Build whatever the attributes and `step` rely on."""

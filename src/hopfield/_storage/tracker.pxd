@@ -11,7 +11,7 @@ cdef class Tracker:
     cdef double exact_ns, flip_ns, restart_ns
     cdef list memory
 
-    # A tracker must define these:
+    # A tracker must define these. It may put `tracking` in place of the middle two.
     cdef void restart(self) noexcept nogil
     cdef double exact_sum(self, Py_ssize_t neuron) noexcept nogil
     cdef void follow_flip(self, Py_ssize_t neuron) noexcept nogil

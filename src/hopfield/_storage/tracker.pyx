@@ -1,7 +1,7 @@
 """What all trackers share. tracker.pxd lists what each must define."""
 
 cimport numpy as cnp
-from libc.stdint cimport int32_t
+from libc.stdint cimport int8_t, int32_t
 
 from hopfield._buffers cimport data, new_vector
 from hopfield._kernels.dispatch cimport kernels
@@ -12,11 +12,11 @@ from hopfield._tuning cimport following_pays
 cnp.import_array()
 
 
-cdef double call_exact_sum(void* tracker, Py_ssize_t neuron) noexcept nogil:
+cdef double call_exact_sum(void* tracker, const int8_t* spins, Py_ssize_t neuron) noexcept nogil:
     return (<Tracker>tracker).exact_sum(neuron)
 
 
-cdef void call_follow_flip(void* tracker, Py_ssize_t neuron) noexcept nogil:
+cdef void call_follow_flip(void* tracker, Py_ssize_t neuron, int spin) noexcept nogil:
     (<Tracker>tracker).follow_flip(neuron)
 
 
@@ -24,7 +24,7 @@ cdef class Tracker:
 
     def __cinit__(self):
         self.memory = []
-        self.tracking.callbacks = Callbacks(<void*>self, call_exact_sum, call_follow_flip)
+        self.tracking.callbacks = Callbacks(<void*>self, call_exact_sum, call_follow_flip, NULL)
 
     cdef void restart(self) noexcept nogil:
         """Follow `spins`, which have been replaced."""

@@ -1,0 +1,162 @@
+# Loops for the rules whose energy is a nonlinear function of the overlaps.
+
+cdef int32_t smallest(const int32_t* values, Py_ssize_t n) noexcept nogil:
+    cdef int32_t least = INT32_MAX
+    cdef Py_ssize_t k
+    for k in range(n):
+        least = min(least, values[k])
+    return least
+
+
+cdef Py_ssize_t pick_outside(const int32_t* values, Py_ssize_t n, int32_t low, int32_t high,
+                             uint32_t* indices) noexcept nogil:
+    """List the values at or below `low`, or at or above `high`. `indices` needs one spare entry."""
+    cdef Py_ssize_t block, k, stop, count = 0
+    cdef int32_t found
+    for block in range(ceil_div(n, 64)):
+        found, stop = 0, min(n, 64 * block + 64)
+        for k in range(64 * block, stop):
+            found |= (values[k] <= low) | (values[k] >= high)
+        for k in range(64 * block, stop if found else 0):
+            indices[count] = k
+            count += (values[k] <= low) | (values[k] >= high)
+    return count
+
+
+cdef inline void ripple(words* plane, Py_ssize_t step, int planes, words carry) noexcept nogil:
+    cdef words sum_bit
+    cdef int k
+    for k in range(planes):
+        sum_bit = plane[k * step] ^ carry
+        carry &= plane[k * step]
+        plane[k * step] = sum_bit
+
+
+cdef void count_disagreements(const BitRows* patterns, const uint32_t* indices, Py_ssize_t count,
+                              const uint64_t* cue, uint64_t* planes) noexcept nogil:
+    """For each neuron, how many of these patterns differ from the cue there.
+
+    Row k of `planes` gets bit k of the counts, for as many rows as `count` has bits.
+    """
+    cdef Py_ssize_t stride = patterns.stride, step = stride // WORD_LANES, group, v, k
+    cdef Py_ssize_t vectors = ceil_div(patterns.size, 64 * WORD_LANES)
+    cdef const words* rows[8]
+    cdef words x[8]
+    cdef words* plane
+    cdef words ones, twos, fours, a, b, c, d, eights
+    cdef int depth = 0
+    while count >> depth:
+        depth += 1
+    if count == 1:
+        for k in range(stride):
+            planes[k] = patterns.bits[indices[0] * stride + k] ^ cue[k]
+        return
+    memset(planes, 0, 8 * stride * depth)
+    for group in range(count // 8):
+        for k in range(8):
+            rows[k] = <words*>(patterns.bits + indices[8 * group + k] * stride)
+            prefetch(patterns.bits + indices[min(8 * group + k + 24, count - 1)] * stride)
+        for v in range(vectors):
+            for k in range(8):
+                x[k] = rows[k][v] ^ (<const words*>cue)[v]
+            plane = <words*>planes + v
+            ones, twos, fours = plane[0], plane[step], plane[2 * step]
+            carry_save(&a, &ones, x[0], x[1])
+            carry_save(&b, &ones, x[2], x[3])
+            carry_save(&c, &twos, a, b)
+            carry_save(&a, &ones, x[4], x[5])
+            carry_save(&b, &ones, x[6], x[7])
+            carry_save(&d, &twos, a, b)
+            carry_save(&eights, &fours, c, d)
+            plane[0], plane[step], plane[2 * step] = ones, twos, fours
+            ripple(plane + 3 * step, step, depth - 3, eights)
+    for k in range(count & -8, count):
+        rows[0] = <words*>(patterns.bits + indices[k] * stride)
+        for v in range(vectors):
+            ripple(<words*>planes + v, step, depth, rows[0][v] ^ (<const words*>cue)[v])
+
+
+cdef inline void shift_overlaps(const uint64_t* bits, int spin, Py_ssize_t n,
+                                int32_t* overlaps) noexcept nogil:
+    """Follow a flip to `spin` of the neuron that has these bits. Also shifts the padding."""
+    cdef Py_ssize_t v
+    for v in range(ceil_div(n, INT_LANES)):
+        (<ints*>overlaps)[v] += add_ints_where(
+            same_ints(-2 * spin), lane_bits(bits, v, INT_LANES), same_ints(4 * spin))
+
+
+cdef Weighing weigh_powers(const int32_t* overlaps, Py_ssize_t n, int degree, bint rectified,
+                           float unit, float* weights) noexcept nogil:
+    """With F(m) = (unit * m)**degree: F(m + 2) - F(m - 2) for each, and the sum of F(m) - F(m - 2).
+
+    Both arrays are padded to 64. The argument is rounded twice, and the products add as much as
+    one rounding a degree, so a power is off by 3 * degree * 2**-24 of itself. Neither F(m) nor a
+    difference is larger than |F(m + 2)| + |F(m - 2)|, and a difference passes through at most 24
+    more additions in float32, here or in `sum_floats_unlike`.
+    """
+    cdef Py_ssize_t block, v, vectors = ceil_div(n, INT_LANES)
+    cdef int k, bit, highest = 0
+    cdef ints m, clip = same_ints(-rectified)
+    cdef floats x[3]
+    cdef floats power[3]
+    cdef floats bases, sizes, spans
+    cdef double base = 0, size = 0, span = 0
+    cdef uint64_t valid
+    while degree >> highest + 1:
+        highest += 1
+    for block in range(ceil_div(vectors, 16)):
+        bases, sizes, spans = same_floats(0), same_floats(0), same_floats(0)
+        for v in range(16 * block, min(vectors, 16 * block + 16)):
+            valid = (1ULL << min(n - v * INT_LANES, <Py_ssize_t>INT_LANES)) - 1
+            for k in range(3):
+                m = (<const ints*>overlaps)[v] + 2 * (k - 1)
+                x[k] = power[k] = to_floats(m & ~(m >> 31 & clip)) * same_floats(unit)
+            for bit in range(highest - 1, -1, -1):
+                for k in range(3):
+                    power[k] *= power[k]
+                if degree >> bit & 1:
+                    for k in range(3):
+                        power[k] *= x[k]
+            x[0], x[1] = power[2] - power[0], power[1] - power[0]
+            (<floats*>weights)[v] = add_floats_where(same_floats(0), valid, x[0])
+            bases = add_floats_where(bases, valid, x[1])
+            sizes = add_floats_where(sizes, valid, magnitudes(power[0]) + magnitudes(power[2]))
+            spans = add_floats_where(spans, valid, magnitudes(x[0]) + magnitudes(x[1]))
+        base += sum_floats(bases)
+        size += sum_floats(sizes)
+        span += sum_floats(spans)
+    memset(weights + vectors * INT_LANES, 0, 4 * (round_up(n, 64) - vectors * INT_LANES))
+    return Weighing(base, (6.1 * degree * size + 25 * span) * 2.0 ** -24 + n * 1e-37, 0)
+
+
+cdef double sum_floats_unlike(const float* values, const uint64_t* bits, int spin,
+                              Py_ssize_t n) noexcept nogil:
+    """Add the values whose bit is not the spin's. They are padded with zeros to 64."""
+    cdef Py_ssize_t block, w, words_used = ceil_div(n, 64)
+    cdef int k, per_word = 64 // INT_LANES, per_block = max(1, <int>INT_LANES)
+    cdef uint64_t unlike, invert = -<uint64_t>(spin > 0)
+    cdef floats sums[4]
+    cdef double total = 0
+    for block in range(ceil_div(words_used, per_block)):  # 16 additions to each of the sums
+        for k in range(4):
+            sums[k] = same_floats(0)
+        for w in range(per_block * block, min(words_used, per_block * block + per_block)):
+            unlike = bits[w] ^ invert
+            for k in range(per_word):
+                sums[k % 4] = add_floats_where(sums[k % 4], unlike >> k * INT_LANES,
+                                               (<const floats*>values)[w * per_word + k])
+        total += sum_floats((sums[0] + sums[1]) + (sums[2] + sums[3]))
+    return total
+
+
+cdef double sum_reals_unlike(const double* values, const uint64_t* bits, int spin,
+                             Py_ssize_t n) noexcept nogil:
+    """The same in float64, padded with zeros to 16."""
+    cdef Py_ssize_t pair
+    cdef uint64_t unlike, invert = -<uint64_t>(spin > 0)
+    cdef reals even = same_reals(0), odd = same_reals(0)
+    for pair in range(ceil_div(n, 2 * WORD_LANES)):
+        unlike = lane_bits(bits, pair, 2 * WORD_LANES) ^ invert
+        even = add_reals_where(even, unlike, (<const reals*>values)[2 * pair])
+        odd = add_reals_where(odd, unlike >> WORD_LANES, (<const reals*>values)[2 * pair + 1])
+    return sum_reals(even + odd)

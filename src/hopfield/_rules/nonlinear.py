@@ -1,0 +1,130 @@
+"""Dense associative memories: the energy is a steep function of each pattern's overlap."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from hopfield._bits import Patterns
+from hopfield._checks import integer, positive_number
+from hopfield._files.archive import Arrays, Saved
+from hopfield._model import Model
+from hopfield._rules.rule import Rule
+from hopfield._storage.nonlinear.exponent import Exponent
+from hopfield._storage.nonlinear.interaction import Interaction
+from hopfield._storage.nonlinear.power import Power
+from hopfield._storage.nonlinear.storage import Nonlinear
+from hopfield.errors import HopfieldException
+
+
+class NonlinearRule(Rule):
+    """Training only lists the patterns."""
+
+    options = ()
+
+    @abstractmethod
+    def interaction(self, size: int) -> Interaction: ...
+
+    def blank(self, size: int, dense: bool) -> Nonlinear:
+        return Nonlinear(Patterns.empty(size), self.interaction(size))
+
+    def trained(self, model: Model, new: Patterns) -> Model:
+        return self.listing(model, model.patterns + new)
+
+    def without(self, model: Model, indices: list[int]) -> Model:
+        return self.listing(model, model.patterns.without(indices))
+
+    def listing(self, model: Model, patterns: Patterns) -> Model:
+        assert isinstance(model.storage, Nonlinear)
+        return model.learnt(self, patterns, Nonlinear(patterns, model.storage.interaction))
+
+
+@dataclass(frozen=True)
+class Polynomial(NonlinearRule):
+    """The energy ``-sum(F(m)) / (n * N**(n - 1))``, over the patterns' overlaps ``m = x @ s``.
+
+    Parameters
+    ----------
+    degree : int
+        n, from 2 to 100. Degree 2 has Hebb's fields; each further one holds about N times more
+        random patterns.
+    rectified : bool
+        Whether F(m) is ``max(m, 0)**n``, and not ``m**n``. Inverses are then never memories.
+
+    References
+    ----------
+    Krotov and Hopfield, "Dense associative memory for pattern recognition", NeurIPS 2016.
+
+    Examples
+    --------
+    >>> net = HopfieldNetwork(3, rule=rules.Polynomial(3))
+    >>> net.train([[0, 0, 0], [0, 1, 1], [1, 0, 1], [1, 1, 0]])  # the truth table of XOR
+    >>> net.recall([1, 0, 0], clamp=[1, 1, 0]).state
+    array([ True, False,  True])
+    """
+
+    degree: int
+    rectified: bool = False
+    name = "polynomial"
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "degree", integer("degree", self.degree, 2, 100))
+        if self.rectified not in (False, True):
+            raise HopfieldException(f"rectified must be True or False, not {self.rectified!r}")
+
+    @classmethod
+    def named(cls) -> Rule:
+        raise HopfieldException("This rule needs a degree, as in rule=hopfield.rules.Polynomial(3)")
+
+    def interaction(self, size: int) -> Interaction:
+        return Power(size, self.degree, self.rectified)
+
+    def arrays(self, model: Model) -> Arrays:
+        degree, rectified = np.array(self.degree, np.int64), np.array(self.rectified, np.bool_)
+        return {"degree": degree, "rectified": rectified}
+
+    @classmethod
+    def claim(cls, name: str, saved: Saved) -> Rule | None:
+        if name != cls.name:
+            return None
+        return cls(saved.item("degree", "<i8"), saved.item("rectified", "|b1"))
+
+
+@dataclass(frozen=True)
+class Exponential(NonlinearRule):
+    """The energy ``-log(sum(exp(beta * m))) / beta``, over the patterns' overlaps ``m = x @ s``.
+
+    Parameters
+    ----------
+    beta : float
+        Above zero. At the default, thousands of similar pictures are each a fixed point.
+
+    References
+    ----------
+    Demircigil, Heusel, Löwe, Upgang and Vermet, "On a model of associative memory with huge
+    storage capacity", Journal of Statistical Physics 168, 2017.
+
+    Examples
+    --------
+    >>> patterns = random_patterns(100_000, 64, rng=0)
+    >>> net = HopfieldNetwork(64, rule=rules.Exponential())
+    >>> net.train(patterns)
+    >>> overlap(net.recall(corrupt(patterns[7], 0.1, rng=1)).state, patterns[7])
+    1.0
+    """
+
+    beta: float = 1.0
+    name = "exponential"
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "beta", positive_number("beta", self.beta))
+
+    def interaction(self, size: int) -> Interaction:
+        return Exponent(size, self.beta)
+
+    def arrays(self, model: Model) -> Arrays:
+        return {"beta": np.array(self.beta)}
+
+    @classmethod
+    def claim(cls, name: str, saved: Saved) -> Rule | None:
+        return cls(saved.item("beta", "<f8")) if name == cls.name else None

@@ -1,0 +1,216 @@
+"""All of one state's sums, from its overlaps. interaction.pxd has the terms.
+
+Patterns with the same overlap have the same weight. So their disagreements are first just counted,
+which turns n rows of bits into log n planes. The planes' weights are rounded to whole numbers for
+`weighted_sum`, and what the rounding left is added in further passes for as long as it matters.
+"""
+
+from libc.float cimport DBL_EPSILON
+from libc.math cimport fabs, frexp, ldexp
+from libc.stdint cimport INT32_MAX, INT32_MIN, int8_t, int32_t, int64_t, uint32_t, uint64_t
+from libc.stdlib cimport malloc
+from libc.string cimport memset
+
+from hopfield._kernels.dispatch cimport kernels
+from hopfield._kernels.table cimport BitRows, Step, line_aligned, round_up, sums_of
+from hopfield._storage.nonlinear.interaction cimport Balance, Interaction, Level
+
+# The share of the strongest pattern's pull that an estimate may miss.
+cdef double COARSE = 2.0 ** -12, FINE = 2.0 ** -46
+
+
+cdef inline void* carve(char** place, Py_ssize_t nbytes) noexcept nogil:
+    place[0] += round_up(nbytes, 64)
+    return place[0] - round_up(nbytes, 64)
+
+
+cdef Census new_census(const BitRows* patterns) noexcept nogil:
+    cdef Census census
+    cdef Py_ssize_t size = patterns.size, count = patterns.count, groups = min(count, size + 1)
+    cdef Py_ssize_t planes = min(count, 32 * groups)
+    census.memory = malloc(
+        1024 + 8 * count + 20 * size + groups * (sizeof(Group) + 2 * sizeof(Level))
+        + planes * (12 + 8 * patterns.stride))
+    if census.memory == NULL:
+        return census
+    cdef char* place = <char*>line_aligned(census.memory)
+    census.patterns, census.planes = patterns, patterns[0]
+    census.order = <uint32_t*>carve(&place, 4 * count)
+    census.picked = <uint32_t*>carve(&place, 4 * (count + 1))
+    census.bins = <uint32_t*>carve(&place, 4 * (size + 1))
+    census.sums, census.errors = <double*>carve(&place, 8 * size), <double*>carve(&place, 8 * size)
+    census.groups = <Group*>carve(&place, groups * sizeof(Group))
+    census.levels = <Level*>carve(&place, 2 * groups * sizeof(Level))
+    census.weights = <double*>carve(&place, 8 * planes)
+    census.whole_weights = <int32_t*>carve(&place, 4 * planes)
+    census.planes.bits = <uint64_t*>place
+    return census
+
+
+cdef void begin(Census* census, const int8_t* states, const uint64_t* cue, const int32_t* overlaps,
+                int shift) noexcept nogil:
+    census.states, census.cue, census.overlaps = states, cue, overlaps
+    census.shift, census.listed = shift, -1
+
+
+cdef Py_ssize_t pick(Census* census, Interaction interaction, int64_t least_reach) noexcept nogil:
+    """Put in `picked` the patterns whose overlaps reach so far, and return their count."""
+    cdef int32_t high = max(-INT32_MAX, min(least_reach, INT32_MAX))
+    return kernels.pick_outside(census.overlaps, census.patterns.count,
+                                -high if interaction.two_sided else INT32_MIN, high, census.picked)
+
+
+cdef void sort(Census* census, Interaction interaction, int64_t least_reach) noexcept nogil:
+    """List the patterns that `pick` gives, by a counting sort."""
+    cdef const int32_t* overlaps = census.overlaps
+    cdef const uint32_t* picked = census.picked
+    cdef uint32_t* bins = census.bins
+    cdef Py_ssize_t count = census.patterns.count, k, start = 0
+    cdef Py_ssize_t listed = pick(census, interaction, least_reach)
+    cdef int64_t highest = kernels.largest(overlaps, count)
+    cdef int64_t lowest = kernels.smallest(overlaps, count)
+    if not interaction.two_sided:
+        lowest = min(highest, max(lowest, least_reach))
+    cdef Py_ssize_t bin_count = (highest - lowest) // 2 + 1  # overlaps all have one parity
+    memset(bins, 0, 4 * bin_count)
+    for k in range(listed):
+        bins[(highest - overlaps[picked[k]]) >> 1] += 1
+    census.listed, census.group_count = listed, 0
+    for k in range(bin_count):
+        if bins[k]:
+            census.groups[census.group_count] = Group(highest - 2 * k, start, start + bins[k])
+            census.group_count += 1
+            start, bins[k] = start + bins[k], start
+    for k in range(listed):
+        start = (highest - overlaps[picked[k]]) >> 1
+        census.order[bins[start]] = picked[k]
+        bins[start] += 1
+
+
+cdef Balance count_planes(Census* census, Interaction interaction, int64_t top,
+                          double* negative) noexcept nogil:
+    """Fill the planes and their weights. Returns the base, with its terms' mass as its error."""
+    cdef Balance balance = Balance(0, 0, 0, 0, top, census.shift)
+    cdef BitRows* planes = &census.planes
+    cdef Py_ssize_t g, count
+    cdef Group group
+    cdef double own, weight
+    planes.count, negative[0] = 0, 0
+    for g in range(census.group_count):
+        group = census.groups[g]
+        count = group.stop - group.start
+        own = interaction.strength(group.overlap - census.shift, top)
+        balance.base += count * own
+        balance.base_error += count * fabs(own)
+        if group.overlap == planes.size:  # none of these disagrees anywhere
+            continue
+        weight = own + interaction.strength(group.overlap + census.shift, top)
+        negative[0] += count * max(-weight, 0)
+        kernels.count_disagreements(census.patterns, census.order + group.start, count, census.cue,
+                                    planes.bits + planes.count * planes.stride)
+        while count:
+            census.weights[planes.count] = weight
+            planes.count, weight, count = planes.count + 1, 2 * weight, count >> 1
+    return balance
+
+
+cdef double add_planes(Census* census, double allowed) noexcept nogil:
+    """Put each neuron's `against` in `sums`. Returns the weight left out; -1 if out of memory."""
+    cdef Py_ssize_t size = census.planes.size, count = census.planes.count, k, j
+    cdef BitRows cue = BitRows(<uint64_t*>census.cue, 1, size, census.planes.stride)
+    cdef double* weights = census.weights
+    cdef double* against = census.sums
+    cdef double* signed_sums = census.errors
+    cdef Step step = sums_of(census.states, size, signed_sums)
+    cdef double left, largest, unit, total, rounded, rounder = 1.5 * 2.0 ** 52
+    cdef int exponent
+    memset(against, 0, 8 * size)
+    while True:
+        left = largest = total = 0
+        for k in range(count):
+            left, largest = left + fabs(weights[k]), max(largest, fabs(weights[k]))
+        if left <= allowed:
+            return left
+        frexp(max(largest * 2.0 ** -28, allowed / count), &exponent)
+        unit = ldexp(1, exponent)  # below 2 * allowed / count, of which half at most is left
+        for k in range(count):
+            rounded = (weights[k] / unit + rounder) - rounder
+            census.whole_weights[k], total = <int32_t>rounded, total + rounded
+            weights[k] -= rounded * unit
+        if kernels.weighted_sum(&census.planes, &cue, census.whole_weights, 0, &step) < 0:
+            return -1
+        for j in range(size):  # `weighted_sum` counts a clear bit as -1
+            against[j] += (signed_sums[j] + total) * (unit / 2)
+
+
+cdef int estimate(Census* census, Interaction interaction, Need need, bint finely) noexcept nogil:
+    """Fill `sums` and `errors`; -1 if out of memory."""
+    cdef Py_ssize_t size = census.patterns.size, count = census.patterns.count, j
+    cdef const int8_t* states = census.states
+    cdef double* sums = census.sums
+    cdef double* errors = census.errors
+    if not count:
+        memset(sums, 0, 8 * size)
+        memset(errors, 0, 8 * size)
+        return 0
+    cdef int64_t top = interaction.reach(census.overlaps, count) + census.shift
+    # The best pattern's pull on a neuron that it agrees with. A cost's value, unlike its sign,
+    # also turns on pulls that are a level weaker.
+    cdef int64_t level = top - 2 * census.shift - (0 if need == SIGNS else 2)
+    cdef double allowed = max(1e-290, (FINE if finely else COARSE) * fabs(interaction.strength(
+        max(level, 0) if interaction.two_sided else level, top)))
+    cdef int64_t cutoff = interaction.cutoff(top, allowed / (2 * count))
+    sort(census, interaction, cutoff - census.shift)
+    cdef double negative, unlisted = 0, rounding = interaction.rounding(top, count)
+    if census.listed < count:
+        unlisted = (count - census.listed) * fabs(interaction.strength(cutoff - 1, top))
+    cdef Balance balance = count_planes(census, interaction, top, &negative)
+    cdef double left = add_planes(census, allowed)
+    if left < 0:
+        return -1
+    if rounding:  # then the additions round too, and the weakest strengths may have underflowed
+        rounding += (census.group_count + 16) * DBL_EPSILON
+        unlisted += count * 1e-300
+    balance.base_error = 1.01 * (rounding * balance.base_error + unlisted)
+    # Negative weights may hide in a neuron's sum, whose terms' mass is what rounding scales with.
+    cdef double error = 1.01 * (left + 2 * unlisted + 2 * rounding * negative)
+    if need == SIGNS:
+        error += balance.base_error
+        for j in range(size):
+            errors[j] = error + rounding * fabs(sums[j])
+            sums[j] = (balance.base - sums[j]) * <int8_t>(2 * (states[j] > 0) - 1)
+        return 0
+    for j in range(size):
+        balance.against, balance.against_error = sums[j], error + rounding * fabs(sums[j])
+        sums[j] = interaction.cost(&balance, errors + j) * (2 * (states[j] > 0) - 1) + 0.0
+    return 0
+
+
+cdef inline Level* at_level(Level* levels, Py_ssize_t* count, int64_t level) noexcept nogil:
+    if not count[0] or levels[count[0] - 1].level != level:
+        levels[count[0]] = Level(level, 0, 0)
+        count[0] += 1
+    return levels + count[0] - 1
+
+
+cdef double exact_sum(Census* census, Interaction interaction, Py_ssize_t neuron) noexcept nogil:
+    """The defining sum, from a tally of every pattern."""
+    cdef const uint64_t* column = census.patterns.bits + neuron // 64
+    cdef Py_ssize_t stride = census.patterns.stride, count = 0, g, k, on, agreeing, others
+    cdef bint fires = census.states[neuron] > 0
+    cdef Group group
+    if not census.patterns.count:
+        return 0
+    if census.listed < census.patterns.count:
+        sort(census, interaction, -INT32_MAX)
+    for g in range(census.group_count):
+        group, on = census.groups[g], 0
+        for k in range(group.start, group.stop):
+            on += column[census.order[k] * stride] >> neuron % 64 & 1
+        agreeing = on if fires else group.stop - group.start - on
+        others = group.stop - group.start - agreeing
+        if others:
+            at_level(census.levels, &count, group.overlap + census.shift).disagreeing += others
+        if agreeing:
+            at_level(census.levels, &count, group.overlap - census.shift).agreeing += agreeing
+    return interaction.exact_cost(census.levels, count) * (2 * fires - 1) + 0.0

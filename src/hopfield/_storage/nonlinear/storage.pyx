@@ -1,0 +1,140 @@
+"""The storage for nonlinear rules: just the patterns' bits."""
+
+cimport cython
+cimport numpy as cnp
+from libc.math cimport fabs
+from libc.stdint cimport int8_t, int64_t
+from libc.stdlib cimport free
+
+from hopfield._bits cimport Patterns
+from hopfield._buffers cimport check, data, new_vector, row_count
+from hopfield._kernels.dispatch cimport kernels
+from hopfield._kernels.table cimport UNSURE, Step
+from hopfield._overlaps cimport Probe, load_cues, new_probe
+from hopfield._storage.nonlinear.census cimport (
+    DECISIONS, SIGNS, VALUES, Census, Need, begin, estimate, exact_sum, new_census,
+)
+from hopfield._storage.nonlinear.interaction cimport ACCURACY, Interaction
+from hopfield._storage.storage cimport Storage, Thresholds, step_for
+from hopfield._storage.tracker cimport Tracker
+from hopfield._tuning cimport census_ns, cues_for_census, overlaps_ns, tally_ns
+
+import numpy as np
+
+from hopfield._storage.nonlinear.shortlist import Columns, Shortlist
+from hopfield._threads import split
+
+cnp.import_array()
+
+
+@cython.final
+cdef class Nonlinear(Storage):
+    cdef Patterns patterns
+    cdef readonly Interaction interaction
+    cdef object columns
+
+    def __init__(self, Patterns patterns, Interaction interaction):
+        self.patterns, self.interaction, self.columns = patterns, interaction, Columns(patterns)
+        self.size, self.name, self.accuracy = patterns.rows.size, "packed", 2.0 ** -40
+        self.step_ns = census_ns(self.size, patterns.rows.count)
+
+    cpdef Py_ssize_t nbytes(self):
+        return self.columns.nbytes
+
+    cdef Tracker tracker(self, bint one_at_a_time, bint precise):
+        return Shortlist(self.patterns, self.interaction, self.columns)
+
+    cdef int step(self, const Step* block) noexcept nogil:
+        cdef Py_ssize_t count = self.patterns.rows.count, done = 0, b
+        cdef Probe probe = new_probe(&self.patterns.rows, min(block.count, cues_for_census(count)))
+        cdef Census census = new_census(&self.patterns.rows)
+        cdef int status = -1 if probe.memory == NULL or census.memory == NULL else 0
+        while done < block.count and status == 0:
+            load_cues(&probe, block.cues + done * self.size, block.count - done)
+            kernels.overlaps(&self.patterns.rows, &probe.cues, probe.overlaps)
+            for b in range(probe.cues.count):
+                begin(&census, block.cues + (done + b) * self.size,
+                      probe.cues.bits + b * probe.cues.stride, probe.overlaps + b * count, 1)
+                status |= self.deliver(&census, block, (done + b) * self.size)
+            done += probe.cues.count
+        free(probe.memory)
+        free(census.memory)
+        return status
+
+    cdef int deliver(self, Census* census, const Step* block, Py_ssize_t start) noexcept nogil:
+        """Finish the cue at offset `start`."""
+        cdef Py_ssize_t j, unsure = 0
+        cdef Need need = SIGNS if block.firing.thresholds == NULL else DECISIONS
+        cdef double total
+        cdef int finely
+        if block.fired == NULL:
+            if estimate(census, self.interaction, VALUES, True) < 0:
+                return -1
+            for j in range(self.size):
+                total = census.sums[j]
+                if not census.errors[j] <= ACCURACY * fabs(total):
+                    total = exact_sum(census, self.interaction, j)
+                block.sums[start + j] = total
+            return 0
+        for finely in range(2):
+            if estimate(census, self.interaction, need, finely) < 0:
+                return -1
+            unsure = kernels.decide(block, start, 0, self.size, census.sums, census.errors, 1)
+            if unsure * tally_ns(census.patterns.count) < census_ns(self.size, census.listed):
+                break
+        for j in range(self.size if unsure else 0):
+            if block.fired[start + j] == UNSURE:
+                total = exact_sum(census, self.interaction, j)
+                kernels.decide(block, start, j, j + 1, &total, NULL, 0)
+        return 0
+
+    cdef int respond_long(self, cnp.ndarray cues, Thresholds thresholds, cnp.ndarray out) except -1:
+        cdef Py_ssize_t count = row_count(cues)
+        split(lambda start, stop: self.run(step_for(cues, thresholds, out, start, stop)),
+              count, count * self.step_ns, 8 if count >= 16 else 1)
+        return 0
+
+    cdef int complete(self, cnp.ndarray state, cnp.ndarray known, const Step* step) except -1:
+        """An overlap over the known neurons is the mean of those with the others off and on."""
+        cdef cnp.ndarray both = np.stack([state, state | ~known])
+        cdef const int8_t* states = <int8_t*>data(both)
+        cdef Probe probe = new_probe(&self.patterns.rows, 2)
+        cdef Census census = new_census(&self.patterns.rows)
+        cdef Py_ssize_t count = self.patterns.rows.count, p
+        cdef int status = -1
+        with nogil:
+            if probe.memory != NULL and census.memory != NULL:
+                load_cues(&probe, states, 2)
+                kernels.overlaps(&self.patterns.rows, &probe.cues, probe.overlaps)
+                for p in range(count):
+                    probe.overlaps[p] = (<int64_t>probe.overlaps[p] + probe.overlaps[count + p]) >> 1
+                begin(&census, states, probe.cues.bits, probe.overlaps, 0)
+                status = self.deliver(&census, step, 0)
+        free(probe.memory)
+        free(census.memory)
+        return check(status)
+
+    cdef cnp.ndarray energies(self, cnp.ndarray states):
+        cdef Py_ssize_t count = self.patterns.rows.count
+        if not count:
+            return np.zeros(row_count(states))
+        cdef cnp.ndarray result = new_vector(row_count(states), cnp.NPY_DOUBLE)
+
+        def task(Py_ssize_t start, Py_ssize_t stop):
+            cdef const int8_t* rows = <int8_t*>data(states)
+            cdef double* out = <double*>data(result)
+            cdef Probe probe = new_probe(
+                &self.patterns.rows, min(stop - start, cues_for_census(count)))
+            cdef Py_ssize_t b
+            check(-(probe.memory == NULL))
+            with nogil:
+                while start < stop:
+                    load_cues(&probe, rows + start * self.size, stop - start)
+                    kernels.overlaps(&self.patterns.rows, &probe.cues, probe.overlaps)
+                    for b in range(probe.cues.count):
+                        out[start + b] = self.interaction.energy(probe.overlaps + b * count, count)
+                    start += probe.cues.count
+            free(probe.memory)
+
+        split(task, len(result), 2 * len(result) * overlaps_ns(self.size, count))
+        return result

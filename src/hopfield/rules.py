@@ -1,0 +1,5 @@
+"""The learning rules that have parameters. Pass one as ``HopfieldNetwork(size, rule=...)``."""
+
+from hopfield._rules.nonlinear import Exponential, Polynomial
+
+__all__ = ["Exponential", "Polynomial"]
