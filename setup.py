@@ -15,14 +15,14 @@ X86_VARIANTS = not MSVC and sysconfig.get_platform().endswith("x86_64")
 BUILD = "build/checked" if CHECKED else "build/release"
 
 AVX2 = ["-mavx2", "-mbmi", "-mbmi2", "-mpopcnt"]
-AVX512 = ["-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl", "-mavx512vpopcntdq"]
+AVX512 = [f"-mavx512{part}" for part in ("f", "bw", "dq", "vl", "vpopcntdq", "vnni")]
 VARIANT_FLAGS = {"avx2": AVX2, "avx512": [*AVX2, *AVX512, "-mprefer-vector-width=512"]}
 
 # These follow the user's CFLAGS, and so override them. The linker needs them too, or fast-math
 # would switch off subnormal numbers for the whole process. A fused multiply-add rounds once where
 # the other instruction sets round twice.
 EXACT = ["-O3", "-fno-fast-math", "-fno-unsafe-math-optimizations", "-ffp-contract=off"]
-FLAGS = ["/fp:precise"] if MSVC else [*EXACT, "-fno-trapping-math", "-g0", "-fno-wrapv"]
+FLAGS = ["/fp:precise"] if MSVC else [*EXACT, "-fno-trapping-math", "-fno-math-errno", "-g0", "-fno-wrapv"]
 SANITIZERS = ["-O1", "-g1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 CHECK_FLAGS = SANITIZERS if CHECKED else []
 

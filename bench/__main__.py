@@ -14,8 +14,8 @@ parser.add_argument(
     "suite",
     nargs="?",
     default="targets",
-    choices=["targets", "wide", "stress"],
-    help="the headline rows, every call at shapes drawn from a seed, or checks at the limits",
+    choices=["targets", "modern", "wide", "stress"],
+    help="the classical rows, those of the modern memories, every call at shapes drawn from a seed, or checks at the limits",
 )
 parser.add_argument("--only", default="", help="run the rows whose name matches this pattern")
 parser.add_argument("--seed", type=int, default=0)

@@ -205,3 +205,22 @@ class Nonlinear(Network):
 
     def without_self_coupling(self):
         return self
+
+
+def similarities(patterns, cues, similarity, known=True):
+    X, Q = np.asarray(patterns, np.longdouble), np.asarray(cues, np.longdouble)[:, None]
+    terms = Q * X if similarity == "dot" else -((Q - X) ** 2) / 2
+    return np.where(np.broadcast_to(known, np.shape(cues))[:, None], terms, 0).sum(-1)
+
+
+def attend(patterns, cues, beta, similarity, known=True):
+    """A continuous memory's answers, and the energies."""
+    X, scores = np.asarray(patterns, np.longdouble), similarities(patterns, cues, similarity, known)
+    top = scores.max(1)
+    own = (np.square(cues, dtype=X.dtype).sum(1) + (X**2).sum(1).max()) / 2 * (similarity == "dot")
+    if beta == np.inf:
+        return X[scores.argmax(1)], own - top
+    exponents = beta * (scores - top[:, None])
+    weights = np.exp(exponents)
+    blends = weights @ X / weights.sum(1, keepdims=True)
+    return blends, own - top - np.log1p(np.expm1(exponents).mean(1)) / beta

@@ -3,6 +3,7 @@
 from hopfield import experiments, plot, rules
 from hopfield._threads import get_num_threads, set_num_threads
 from hopfield.config import __version__, show_config
+from hopfield.continuous import ContinuousMemory
 from hopfield.errors import HopfieldException, MatrixError, NeuralNetworkError
 from hopfield.matrix import Matrix
 from hopfield.network import HopfieldNetwork
@@ -11,6 +12,7 @@ from hopfield.recall import Recall
 from hopfield.simulation import Simulation, Trace
 
 __all__ = [
+    "ContinuousMemory",
     "HopfieldException",
     "HopfieldNetwork",
     "Matrix",

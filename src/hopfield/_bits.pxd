@@ -1,24 +1,9 @@
 cimport cython
 cimport numpy as cnp
-from libc.stdint cimport uint64_t
 
-from hopfield._kernels.table cimport BitRows
-
-
-cdef class Buffer:
-    cdef cnp.ndarray array
-    cdef uint64_t* used  # rows before this belong to someone, and never change
-    cdef uint64_t* end
+from hopfield._rows cimport Rows
 
 
 @cython.final
-cdef class Patterns:
-    cdef BitRows rows
-    cdef Buffer buffer
-    cdef Patterns view(self, Py_ssize_t start, Py_ssize_t count)
+cdef class Patterns(Rows):
     cdef cnp.ndarray by_neuron(self, bint side_by_side, bint threaded=*)
-
-
-cdef inline BitRows some_rows(const BitRows* rows, Py_ssize_t start,
-                              Py_ssize_t stop) noexcept nogil:
-    return BitRows(rows.bits + start * rows.stride, stop - start, rows.size, rows.stride)

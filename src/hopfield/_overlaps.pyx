@@ -5,10 +5,11 @@ cimport numpy as cnp
 from libc.stdint cimport INT32_MIN, int8_t, int32_t, int64_t
 from libc.stdlib cimport free
 
-from hopfield._bits cimport Patterns, some_rows
+from hopfield._bits cimport Patterns
 from hopfield._buffers cimport check, data, new_vector, row_count
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport BitRows
+from hopfield._rows cimport some_rows
 from hopfield._tuning cimport OVERLAPS_AT_ONCE, check_ns, limits, overlaps_ns
 
 import numpy as np

@@ -21,6 +21,8 @@ cpdef enum:
     VALUES_IN_CACHE = 262144  # of float64
     MULTIPLIES_AT_ONCE = 2147483647  # in one BLAS call, which Ctrl-C cannot end
     PATTERNS_AT_ONCE = 256  # unpacked to float64 by the rules that need that
+    CUES_IN_A_PRODUCT = 512  # of a continuous memory
+    CUES_TO_PROBE = 8  # for whether most of its patterns carry weight
 
 cdef enum:
     OVERLAPS_AT_ONCE = 8192  # so many stay in the first cache
@@ -176,6 +178,27 @@ cdef inline bint low_rank_refresh_pays(double size, double square, double misses
                                        double flips) noexcept nogil:
     """f flips move a sum by about 2 * square * sqrt(f). Is that below 1/3 for a sweep's?"""
     return 32 * flips * size * square * square < misses
+
+
+# Continuous memories
+
+cdef inline double screen_ns(double size, double count, double cues) noexcept nogil:
+    """Reading the bytes takes about as long as multiplying ten cues by them."""
+    return count * (size + 100) * (cues + 10) / 400
+
+
+cdef inline double gain_ns(double size) noexcept nogil:
+    """One pattern's exact similarity, or its share of a blend."""
+    return 8 + size / 5
+
+
+cdef inline Py_ssize_t cues_for_screen(Py_ssize_t count) noexcept nogil:
+    return max(8, min(64, 2 ** 21 // (count + 1) & -8))
+
+
+cdef inline bint products_pay(double weighty, double count, double cues) noexcept nogil:
+    """Whether BLAS on all the patterns beats taking the weighty ones one by one."""
+    return weighty > 16 + count * (0.05 + 2 / cues)
 
 
 # Sweeps

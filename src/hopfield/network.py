@@ -280,17 +280,8 @@ class HopfieldNetwork:
         Raises ``NeuralNetworkError`` if it was never trained.
         """
         unwanted = Patterns.read(pattern, self._size, NeuralNetworkError, "forget")
-
-        def without(model: Model) -> Model:
-            indices = model.patterns.find_latest(unwanted)
-            if len(indices) < len(unwanted):
-                raise NeuralNetworkError(
-                    "Can't forget a pattern that was never trained, or more often than it was"
-                )
-            return model.rule.without(model, indices)
-
         if len(unwanted):
-            self._learn(without)
+            self._learn(lambda model: model.rule.without(model, model.patterns.latest(unwanted)))
 
     def clear(self) -> None:
         """Zero the weights and drop the patterns. The bias and the other settings stay."""

@@ -1,8 +1,8 @@
-"""The result of ``HopfieldNetwork.recall``."""
+"""The result of ``recall``."""
 
 from typing import Any, NamedTuple
 
-from hopfield._types import Bools
+from numpy.typing import NDArray
 
 
 class Recall(NamedTuple):
@@ -10,7 +10,7 @@ class Recall(NamedTuple):
 
     Attributes
     ----------
-    state : bool array, shape (N,)
+    state : array, shaped like the cue
     sweeps : int
         The sweeps run, counting a last one that changed nothing.
     converged : bool
@@ -20,7 +20,7 @@ class Recall(NamedTuple):
         ``"limit"``: the state was still changing after ``max_sweeps``.
     """
 
-    state: Bools
+    state: NDArray[Any]
     sweeps: Any
     converged: Any
     status: Any

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from hopfield._bits import Patterns
 from hopfield._checks import network_size, option, positive_number
 from hopfield._files.archive import Arrays, Saved, require
 from hopfield._model import Model
@@ -36,6 +35,7 @@ def read_version(saved: Saved) -> int:
 
 
 def to_model(saved: Saved) -> Model:
+    require(not saved.has("similarity"), "it holds a ContinuousMemory: use that class's load")
     ties, neurons = "off", "bipolar"  # all that version 1 had
     if read_version(saved) > 1:
         ties, neurons = saved.item("ties", "<U"), saved.item("neurons", "<U")
@@ -49,4 +49,4 @@ def to_model(saved: Saved) -> Model:
     octets = saved.take("patterns", "|u1", None, -(-size // 8))
     spare_bits = octets[:, -1] >> (size - 1) % 8 > 1
     require(not spare_bits.any(), "'patterns' has more neurons than 'size'")
-    return rule.restored(blank, Patterns.from_bytes(octets, size), saved)
+    return rule.restored(blank, blank.patterns.holding(octets), saved)

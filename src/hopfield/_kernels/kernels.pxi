@@ -1,5 +1,5 @@
 from cpython.pycapsule cimport PyCapsule_New
-from libc.math cimport INFINITY, fabs
+from libc.math cimport INFINITY, fabs, sqrt, sqrtf
 from libc.stdint cimport (
     INT16_MAX, INT32_MAX, int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t,
     uint64_t,
@@ -7,6 +7,7 @@ from libc.stdint cimport (
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
 
+from hopfield._kernels.continuous cimport *
 from hopfield._kernels.firing cimport *
 from hopfield._kernels.simd cimport *
 from hopfield._kernels.table cimport *
@@ -20,6 +21,7 @@ include "decide.pxi"
 include "weighted_sum.pxi"
 include "reals.pxi"
 include "nonlinear.pxi"
+include "continuous.pxi"
 include "trackers.pxi"
 include "sweep.pxi"
 include "learning.pxi"
@@ -51,6 +53,11 @@ kernels.shift_overlaps = shift_overlaps
 kernels.weigh_powers = weigh_powers
 kernels.sum_floats_unlike = sum_floats_unlike
 kernels.sum_reals_unlike = sum_reals_unlike
+kernels.quantise = quantise
+kernels.bound_similarities = bound_similarities
+kernels.next_at_least = next_at_least
+kernels.similarity_gain = similarity_gain
+kernels.add_difference = add_difference
 kernels.visit = visit
 kernels.add_outer = add_outer
 kernels.add_outers = add_outers

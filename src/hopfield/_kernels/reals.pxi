@@ -135,6 +135,13 @@ cdef void sum_rows(const RealRows* rows, const int8_t* states, Py_ssize_t count,
             <const double*>rows.values + first, rows, states, count, totals, n, sums, sums)
 
 
+cdef inline double sum_sixteen(double* lanes) noexcept nogil:
+    cdef int v
+    for v in range(4):
+        lanes[v] = (lanes[v] + lanes[v + 8]) + (lanes[v + 4] + lanes[v + 12])
+    return (lanes[0] + lanes[2]) + (lanes[1] + lanes[3])
+
+
 cdef inline double dot(const double* a, const double* b, Py_ssize_t n) noexcept nogil:
     """Sixteen running sums, however many of them a vector holds."""
     cdef reals vectors[16]
@@ -151,9 +158,7 @@ cdef inline double dot(const double* a, const double* b, Py_ssize_t n) noexcept 
         for v in range(per_block):
             vectors[v] += (<const reals*>(a + 16 * i))[v] * (<const reals*>(b + 16 * i))[v]
     memcpy(lanes, vectors, sizeof(lanes))
-    for v in range(4):
-        lanes[v] = (lanes[v] + lanes[v + 8]) + (lanes[v + 4] + lanes[v + 12])
-    return ((lanes[0] + lanes[2]) + (lanes[1] + lanes[3])) + rest
+    return sum_sixteen(lanes) + rest
 
 
 cdef double column_sum(const double* weights, Py_ssize_t size, const int8_t* states,

@@ -87,6 +87,8 @@ static inline floats magnitudes(floats v) {
     ((floats)_mm512_mask_add_ps((__m512)(sum), (__mmask16)(bits), (__m512)(sum), (__m512)(v)))
 #define add_reals_where(sum, bits, v) \
     ((reals)_mm512_mask_add_pd((__m512d)(sum), (__mmask8)(bits), (__m512d)(sum), (__m512d)(v)))
+#define add_byte_products(sum, a, b) \
+    ((ints)_mm512_dpbusd_epi32((__m512i)(sum), (__m512i)(a), (__m512i)(b)))
 #define multiply_pairs(a, b) ((ints)_mm512_madd_epi16((__m512i)(a), (__m512i)(b)))
 #define read_bits(p, n) \
     _mm512_cmpgt_epi8_mask(_mm512_maskz_loadu_epi8(_bzhi_u64(-1, n), p), _mm512_setzero_si512())
@@ -123,6 +125,16 @@ static inline ints multiply_pairs(shorts a, shorts b) {
 }
 #endif
 
+static inline ints add_byte_products(ints sum, ints a, ints b) {
+#if VECTOR_BYTES == 32
+    __m256i x = (__m256i)a, y = (__m256i)b;
+    ints even = multiply_pairs(a & 0x00FF00FF, _mm256_srai_epi16(_mm256_slli_epi16(y, 8), 8));
+    return sum + (even + multiply_pairs(_mm256_srli_epi16(x, 8), _mm256_srai_epi16(y, 8)));
+#else
+    for (int k = 0; k < 32; k += 8) sum += (a >> k & 255) * (((b >> k & 255) ^ 128) - 128);
+    return sum;
+#endif
+}
 static inline uint64_t sum_words(words v) {
     uint64_t lanes[WORD_LANES], sum = 0;
     memcpy(lanes, &v, sizeof v);

@@ -31,6 +31,7 @@ cdef extern from "simd.h" nogil:
     words majority(words a, words b, words c)
     words count_bits(words v)
     ints multiply_pairs(shorts a, shorts b)  # and add neighbours; each product must fit int16
+    ints add_byte_products(ints total, ints unsigned_bytes, ints signed_bytes)  # four to a lane
 
     # Bit i stands for lane i.
     ints add_ints_where(ints total, uint64_t bits, ints v)

@@ -3,8 +3,9 @@
 # A kernel writes only through arguments that are not const. `first` and `last` bound a half-open
 # range of neurons. Each kernel is described where it is defined.
 
-from libc.stdint cimport int8_t, int16_t, int32_t, uint32_t, uint64_t
+from libc.stdint cimport int8_t, int16_t, int32_t, uint8_t, uint32_t, uint64_t
 
+from hopfield._kernels.continuous cimport ByteCue, Quantised, Reference
 from hopfield._kernels.firing cimport TURN_OFF, Firing
 from hopfield._kernels.visits cimport RealRows, Tracking, Visits
 
@@ -95,6 +96,17 @@ cdef struct Kernels:
                              Py_ssize_t n) noexcept nogil
     double sum_reals_unlike(const double* values, const uint64_t* bits, int spin,
                             Py_ssize_t n) noexcept nogil
+    # continuous.pxi
+    Quantised quantise(const double* values, Py_ssize_t n, double scale,
+                       int32_t* whole) noexcept nogil
+    void bound_similarities(const uint8_t* block, Py_ssize_t size, const ByteCue* cues,
+                            Py_ssize_t count, uint8_t* squares, Py_ssize_t stride,
+                            float* bounds) noexcept nogil
+    Py_ssize_t next_at_least(const float* values, Py_ssize_t start, Py_ssize_t stop,
+                             float least) noexcept nogil
+    double similarity_gain(const Reference* reference, const void* pattern) noexcept nogil
+    void add_difference(const Reference* reference, const void* pattern, double weight,
+                        double* sums) noexcept nogil
     # sweep.pxi
     void visit(Visits* visits, Tracking* tracking) noexcept nogil
     # learning.pxi

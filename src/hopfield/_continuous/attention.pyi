@@ -1,0 +1,23 @@
+from typing import Any
+
+from numpy.typing import NDArray
+
+from hopfield._continuous.exemplars import Exemplars
+from hopfield._types import Bools, Floats, Indices
+
+class Attention:
+    nearest: Indices
+    blends: NDArray[Any]
+    energies: Floats
+    deferrable: Bools | None
+    deferred: Bools
+    def __init__(
+        self,
+        exemplars: Exemplars,
+        cues: Floats,
+        known: Bools | None,
+        euclidean: bool,
+        beta: float,
+        blend: bool,
+    ) -> None: ...
+    def run(self, start: int, stop: int) -> None: ...

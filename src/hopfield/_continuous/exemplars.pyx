@@ -1,0 +1,92 @@
+"""A frozen list of real-valued patterns."""
+
+cimport cython
+
+from hopfield._kernels.continuous cimport BLOCK
+from hopfield._rows cimport Rows
+from hopfield._tuning cimport convert_ns
+
+import numpy as np
+
+from hopfield._threads import split
+
+
+def copy_finite(target, source, error):
+    """Convert rows into `target`, and return their largest magnitude."""
+    found = [0.0]
+
+    def task(start, stop):
+        part = target[start:stop]
+        with np.errstate(over="ignore", invalid="ignore"):
+            part[...] = source[start:stop]
+            part += 0  # -0.0 equals 0.0, and so must have its bytes
+        found.extend([part.max(), -part.min()])
+
+    if len(source):
+        split(task, len(source), convert_ns(source.size))
+    largest = np.max(found)
+    if not largest < np.inf:
+        wrong = source[~np.isfinite(target)][0]
+        cause = f"too large for {target.dtype}" if np.isfinite(wrong) else "not finite"
+        raise error(f"The pattern holds {wrong!s}, which is {cause}")
+    return float(largest)
+
+
+@cython.final
+cdef class Exemplars:
+
+    def __init__(self, Py_ssize_t size, dtype):
+        """With no patterns."""
+        self.size, self.dtype, self.width = size, dtype, dtype.itemsize
+        self.values, self.cache = Rows.of_bytes(size * self.width), {}
+
+    cdef Exemplars holding(self, Rows values, double largest, object screen):
+        cdef Exemplars new = Exemplars.__new__(Exemplars)
+        new.size, new.dtype, new.width, new.cache = self.size, self.dtype, self.width, {}
+        new.values, new.largest, new.screen = values, largest, screen
+        return new
+
+    def read(self, rows, error):
+        """A list of the same kind, with a checked copy of these `(B, N)` real numbers."""
+        cdef Exemplars new = self.holding(self.values.unwritten(len(rows)), 0, None)
+        new.largest = copy_finite(new.array(), rows, error)
+        return new
+
+    def __len__(self):
+        return len(self.values)
+
+    def __add__(self, Exemplars other):
+        largest = max(self.largest, other.largest)
+        return self.holding(self.values + other.values, largest, self.screen)
+
+    def without(self, Exemplars unwanted):
+        indices = self.values.latest(unwanted.values)
+        screen = None if self.screen is None else self.screen.first(indices[0] // BLOCK)
+        cdef Exemplars rest = self.holding(self.values.without(indices), self.largest, screen)
+        if rest.values.buffer is not self.values.buffer:  # then one more pass costs little
+            values = rest.array()
+            rest.largest = max(values.max(initial=0), -values.min(initial=0))
+        return rest
+
+    def array(self):
+        """A `(P, N)` view."""
+        return self.values.to_bytes().view(self.dtype)
+
+    @property
+    def nbytes(self):
+        caches = [] if self.screen is None else [self.screen]
+        return sum([part.nbytes for part in (self.values, *caches, *self.cache.values())])
+
+    cdef const void* row(self, Py_ssize_t index) noexcept nogil:
+        return self.values.rows.bits + index * self.values.rows.stride
+
+    cdef void load(self, Py_ssize_t index, double unit, double* out) noexcept nogil:
+        """One pattern as float64, times `unit`."""
+        cdef const void* row = self.row(index)
+        cdef Py_ssize_t j
+        if self.width == 4:
+            for j in range(self.size):
+                out[j] = (<const float*>row)[j] * unit
+        else:
+            for j in range(self.size):
+                out[j] = (<const double*>row)[j] * unit

@@ -1,0 +1,194 @@
+# Real-valued patterns: bounds on their similarities from bytes, and the similarities themselves.
+
+ctypedef fused real:
+    float
+    double
+
+cdef enum:
+    CUES_IN_REGISTERS = 8
+
+
+cdef Quantised quantise(const double* values, Py_ssize_t n, double scale,
+                        int32_t* whole) noexcept nogil:
+    """Round each value to a whole number of `scale`s."""
+    cdef double squares[16]
+    cdef double errors[16]
+    cdef double rounded, inverse = 1 / scale, rounder = 1.5 * 2.0 ** 52
+    cdef Quantised result = Quantised(0, 0, 0)
+    cdef Py_ssize_t block, k
+    cdef int64_t total = 0
+    for k in range(16):
+        squares[k] = errors[k] = 0
+    for block in range(ceil_div(n, 16)):
+        for k in range(min(16, n - 16 * block)):
+            rounded = (values[16 * block + k] * inverse + rounder) - rounder
+            whole[16 * block + k] = <int32_t>rounded
+            squares[k] += rounded * rounded
+            errors[k] += (values[16 * block + k] - rounded * scale) ** 2
+    for k in range(n):
+        total += whole[k]
+    for k in range(16):
+        result.square += squares[k] * scale * scale
+        result.error += errors[k]
+    result.error, result.total = 1.001 * sqrt(result.error) + 1e-18, total
+    return result
+
+
+cdef inline void byte_products(const uint8_t* block, Py_ssize_t groups, const uint8_t** cues,
+                               int count, int32_t* out) noexcept nogil:
+    """out[b, p] for a constant `count` of cues, two vectors of patterns at a time."""
+    cdef ints sums[CUES_IN_REGISTERS][2]
+    cdef const ints* column
+    cdef Py_ssize_t pair, g, b, k, per_group = BLOCK // INT_LANES
+    cdef int32_t four
+    for pair in range(per_group // 2):
+        for b in range(count):
+            sums[b][0], sums[b][1] = same_ints(0), same_ints(0)
+        for g in range(groups):
+            column = <const ints*>block + g * per_group + 2 * pair
+            if count == 1:
+                prefetch(<const char*>column + 4096)
+                prefetch(<const char*>column + 4096 + 64)
+            for b in range(count):
+                memcpy(&four, cues[b] + 4 * g, 4)
+                for k in range(2):
+                    sums[b][k] = add_byte_products(sums[b][k], same_ints(four), column[k])
+        for b in range(count):
+            for k in range(2):
+                (<ints*>(out + b * BLOCK))[2 * pair + k] = sums[b][k]
+
+
+cdef void some_byte_products(const uint8_t* block, Py_ssize_t groups, const uint8_t** cues,
+                             int count, int32_t* out) noexcept nogil:
+    cdef int b
+    if count > 2:
+        for b in range(count, CUES_IN_REGISTERS):
+            cues[b] = cues[0]
+        byte_products(block, groups, cues, CUES_IN_REGISTERS, out)
+    else:
+        for b in range(count):
+            byte_products(block, groups, cues + b, 1, out + b * BLOCK)
+
+
+cdef inline void bound_one_cue(const BlockNotes* notes, const ByteCue* given,
+                               const int32_t* products, const int32_t* known_squares,
+                               float* bounds) noexcept nogil:
+    """With q' and x' the rounded vectors:
+
+        |q - x| >= |q' - x'| - |q - q'| - |x - x'|
+        q @ x <= q' @ x' + |q - q'| |x'| + (|q'| + |q - q'|) |x - x'|
+
+    A dozen float32 roundings are covered by 2**-19 of the terms' size.
+    """
+    cdef ByteCue cue = given[0]
+    cdef float product, square, distance, slack = 2.0 ** -19, half = 0.5, zero = 0
+    cdef float length = sqrtf(cue.square) + cue.error
+    cdef int p
+    if cue.euclidean:
+        for p in range(BLOCK):
+            product = cue.scale * notes.scale[p] * (products[p] - cue.zero * notes.total[p])
+            square = notes.square[p]
+            if cue.known != NULL:
+                square = notes.scale[p] * notes.scale[p] * 128 * known_squares[p]
+            distance = (cue.square + square) * (1 - slack) - (product + product)
+            distance = max(sqrtf(max(distance, zero)) - (cue.error + notes.error[p]), zero)
+            bounds[p] = -half * (1 - slack) * distance * distance
+    else:
+        for p in range(BLOCK):
+            product = cue.scale * notes.scale[p] * (products[p] - cue.zero * notes.total[p])
+            bounds[p] = (product + (cue.error + slack * length) * sqrtf(notes.square[p])
+                         + length * notes.error[p])
+
+
+cdef void bound_similarities(const uint8_t* block, Py_ssize_t size, const ByteCue* cues,
+                             Py_ssize_t count, uint8_t* squares, Py_ssize_t stride,
+                             float* bounds) noexcept nogil:
+    """Upper bounds for a block's patterns, a row of `bounds` for each cue.
+
+    Where entries are unknown, a pattern's square over the known ones is one more product: of the
+    mask with its bytes' squares over 128, rounded down. `squares` is room for a block of those.
+    """
+    cdef const BlockNotes* notes = <BlockNotes*>(block + block_bytes(size))
+    cdef const uint8_t* rows[CUES_IN_REGISTERS]
+    cdef int32_t products[CUES_IN_REGISTERS * BLOCK]
+    cdef int32_t known_squares[CUES_IN_REGISTERS * BLOCK]
+    cdef Py_ssize_t k, top = 0, groups = ceil_div(size, 4)
+    cdef int b, n
+    for k in range(block_bytes(size) if cues.known != NULL else 0):
+        squares[k] = <uint16_t>(<int8_t>block[k] * <int8_t>block[k]) >> 7
+    while top < count:
+        n = min(count - top, <Py_ssize_t>CUES_IN_REGISTERS)
+        for b in range(n):
+            rows[b] = cues[top + b].bytes
+        some_byte_products(block, groups, rows, n, products)
+        if cues.known != NULL:
+            for b in range(n):
+                rows[b] = cues[top + b].known
+            some_byte_products(squares, groups, rows, n, known_squares)
+        for b in range(n):
+            bound_one_cue(notes, cues + top + b, products + b * BLOCK, known_squares + b * BLOCK,
+                          bounds + (top + b) * stride)
+        top += n
+
+
+cdef Py_ssize_t next_at_least(const float* values, Py_ssize_t start, Py_ssize_t stop,
+                              float least) noexcept nogil:
+    """The first such index, or `stop`."""
+    cdef int32_t found = start < stop and values[start] >= least
+    cdef int k
+    while not found and start + 32 <= stop:
+        for k in range(32):
+            found |= values[start + k] >= least
+        start += 0 if found else 32
+    while start < stop and values[start] < least:
+        start += 1
+    return start
+
+
+cdef inline double gain_of(const Reference* reference, const real* x) noexcept nogil:
+    cdef const double* r = reference.pattern
+    cdef const double* pull = reference.pull
+    cdef const double* curvature = reference.curvature
+    cdef double lanes[16]
+    cdef double d, unit = reference.unit, rest = 0
+    cdef Py_ssize_t block, j, k, n = reference.size
+    for j in range(n & -16, n):
+        d = x[j] * unit - r[j]
+        rest += d * (pull[j] - curvature[j] * d)
+    if n < 16:
+        return rest
+    for k in range(16):
+        lanes[k] = 0
+    for block in range(n // 16):
+        for k in range(16):
+            j = 16 * block + k
+            d = x[j] * unit - r[j]
+            lanes[k] += d * (pull[j] - curvature[j] * d)
+    return sum_sixteen(lanes) + rest
+
+
+cdef double similarity_gain(const Reference* reference, const void* pattern) noexcept nogil:
+    """How much more similar to the cue this pattern is than the reference.
+
+    Taken from their difference, so that neither an offset nor a distant cue cancels its digits.
+    """
+    if reference.width == 4:
+        return gain_of(reference, <const float*>pattern)
+    return gain_of(reference, <const double*>pattern)
+
+
+cdef inline void add_difference_of(const Reference* reference, const real* x, double weight,
+                                   double* sums) noexcept nogil:
+    cdef const double* r = reference.pattern
+    cdef double unit = reference.unit
+    cdef Py_ssize_t j
+    for j in range(reference.size):
+        sums[j] += weight * (x[j] * unit - r[j])
+
+
+cdef void add_difference(const Reference* reference, const void* pattern, double weight,
+                         double* sums) noexcept nogil:
+    if reference.width == 4:
+        add_difference_of(reference, <const float*>pattern, weight, sums)
+    else:
+        add_difference_of(reference, <const double*>pattern, weight, sums)

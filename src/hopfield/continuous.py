@@ -1,0 +1,264 @@
+"""``ContinuousMemory``: the modern Hopfield network, for real-valued patterns."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from hopfield._arrays import copy_rows, new_array
+from hopfield._checks import integer, network_size, option, positive_number, real_array
+from hopfield._continuous.exemplars import Exemplars, copy_finite
+from hopfield._continuous.model import ContinuousModel
+from hopfield._current import Current
+from hopfield._files import archive
+from hopfield._files.continuous import to_arrays, to_model
+from hopfield._inputs import as_rows, read_array, shaped_like
+from hopfield._per_neuron import read_mask
+from hopfield._types import Bools, Floats
+from hopfield.errors import HopfieldException, MatrixError, NeuralNetworkError
+from hopfield.recall import Recall
+
+Memory = TypeVar("Memory", bound="ContinuousMemory")
+
+
+class ContinuousMemory:
+    """A memory for real-valued patterns, such as grey pictures and embeddings.
+
+    A cue is answered with the stored patterns, weighted by a softmax of their similarity to it.
+    Patterns and cues take the shapes that ``HopfieldNetwork`` does, and results come back in them.
+    Any number of threads may read and train one memory, and a refused call changes nothing.
+
+    Parameters
+    ----------
+    size : int
+        N, the values in a pattern.
+    beta : float
+        The softmax's sharpness, above zero. At infinity the answer is the most similar pattern.
+    similarity : {"euclidean", "dot"}
+        ``-|q - x|**2 / 2``, under which every pattern is its own best match, or ``q @ x``.
+    dtype : float64 or float32
+        Of the stored patterns and of the results.
+
+    References
+    ----------
+    Ramsauer and others, "Hopfield networks is all you need", ICLR 2021.
+
+    Examples
+    --------
+    >>> memory = ContinuousMemory(4)
+    >>> memory.train([[200, 30, 90, 250], [255, 255, 255, 255]])
+    >>> memory.present([190, 60, 80, 255])
+    array([200.,  30.,  90., 250.])
+    """
+
+    def __init__(
+        self,
+        size: int,
+        *,
+        beta: float = math.inf,
+        similarity: Literal["euclidean", "dot"] = "euclidean",
+        dtype: DTypeLike = np.float64,
+    ) -> None:
+        if np.dtype(dtype) not in (np.float64, np.float32):
+            raise HopfieldException(f"dtype must be float64 or float32, not {np.dtype(dtype)}")
+        exemplars = Exemplars(network_size(size), np.dtype(dtype))
+        euclidean = option("similarity", similarity, ("euclidean", "dot")) == "euclidean"
+        self._current = Current(ContinuousModel(exemplars, _read_beta(beta), euclidean))
+
+    def _read_patterns(self, patterns: ArrayLike, verb: str) -> Exemplars:
+        given = read_array(patterns, NeuralNetworkError)
+        rows = np.atleast_2d(as_rows(given, self.size, NeuralNetworkError, verb))
+        return self._current.get().exemplars.read(rows, NeuralNetworkError)
+
+    def _read_cues(
+        self, cues: ArrayLike, verb: str, known: ArrayLike | None = None
+    ) -> tuple[NDArray[Any], bool, Floats, Bools | None]:
+        """The input as an array, whether it is one cue, and its rows and their masks."""
+        given = real_array("The pattern", cues, MatrixError, gaps=known is not None)
+        rows = as_rows(given, self.size, MatrixError, verb)
+        single, rows = rows.ndim == 1, rows.reshape(-1, rows.shape[-1])
+        mask = read_mask("known", known, rows.shape[1], len(rows))
+        if mask is not None:
+            mask = np.ascontiguousarray(np.broadcast_to(mask, rows.shape))
+            rows = np.where(mask, rows, 0)
+        values = new_array(rows.shape)
+        copy_finite(values, rows, MatrixError)
+        return given, single, values, mask
+
+    def train(self, patterns: ArrayLike) -> None:
+        """Store one pattern or a batch, after all earlier ones.
+
+        Raises
+        ------
+        NeuralNetworkError
+            For a wrong shape, NaN or infinity.
+        """
+        new = self._read_patterns(patterns, "train")
+        self._current.update(lambda model: replace(model, exemplars=model.exemplars + new))
+
+    def forget(self, pattern: ArrayLike) -> None:
+        """Undo a pattern's latest training; for a batch, each row's.
+
+        Raises
+        ------
+        NeuralNetworkError
+            If it was never trained.
+        """
+        gone = self._read_patterns(pattern, "forget")
+        if len(gone):
+            self._current.update(lambda old: replace(old, exemplars=old.exemplars.without(gone)))
+
+    def clear(self) -> None:
+        """Drop the patterns."""
+        none = Exemplars(self.size, self.dtype)
+        self._current.update(lambda model: replace(model, exemplars=none))
+
+    def present(self, cues: ArrayLike, *, known: ArrayLike | None = None) -> NDArray[Any]:
+        """Return ``softmax(beta * similarities) @ patterns``.
+
+        Parameters
+        ----------
+        cues : array-like, shape (N,) or (B, N), or pictures
+        known : boolean mask, shaped like one cue or like ``cues``, optional
+            Where it is False the cue's value is ignored, even if it is NaN.
+
+        Returns
+        -------
+        array of ``dtype``, shaped like ``cues``
+            At infinite ``beta``, exactly the most similar pattern; the first among equals.
+
+        Raises
+        ------
+        MatrixError
+            For a wrong shape, NaN or infinity, and while there are no patterns.
+
+        Examples
+        --------
+        >>> memory = ContinuousMemory(3)
+        >>> memory.train([[1, 2, 3], [4, 5, 6]])
+        >>> memory.present([4.2, np.nan, np.nan], known=[1, 0, 0])
+        array([4., 5., 6.])
+        """
+        given, _, rows, mask = self._read_cues(cues, "present", known)
+        return shaped_like(self._current.get().present(rows, mask), given)
+
+    def recall(
+        self, cues: ArrayLike, *, known: ArrayLike | None = None, max_sweeps: int = 100
+    ) -> Recall:
+        """Repeat ``present`` until each state stops moving, to rounding.
+
+        ``known`` applies to the first step.
+
+        Returns
+        -------
+        Recall
+            Its ``status`` is ``"fixed"`` or ``"limit"``.
+
+        Examples
+        --------
+        >>> memory = ContinuousMemory(1, beta=0.5)
+        >>> memory.train([[0], [2]])  # too close to tell apart at this beta
+        >>> memory.recall([0.3]).state.round(6)
+        array([1.])
+        """
+        given, single, rows, mask = self._read_cues(cues, "recall", known)
+        limit = integer("max_sweeps", max_sweeps, 1)
+        states, sweeps, fixed = self._current.get().settle(rows, mask, limit)
+        states, status = shaped_like(states, given), np.where(fixed, "fixed", "limit")
+        if single:
+            return Recall(states, sweeps.item(), fixed.item(), status.item())
+        return Recall(states, sweeps, fixed, status)
+
+    def energy(self, states: ArrayLike) -> Any:
+        """Return ``-log(mean(exp(beta * similarities))) / beta``: a float, or ``(B,)``.
+
+        Under ``"dot"`` it adds ``(q @ q + the largest x @ x) / 2``. It is never negative, and
+        ``present`` never raises it.
+        """
+        _, single, rows, _ = self._read_cues(states, "take the energy of")
+        energies = self._current.get().energy(rows)
+        return energies.item() if single else energies
+
+    def nearest(self, states: ArrayLike) -> Any:
+        """Return the index of the most similar pattern, the first among equals: an int or ``(B,)``."""
+        _, single, rows, _ = self._read_cues(states, "look up")
+        indices = self._current.get().nearest(rows)
+        return indices.item() if single else indices
+
+    @property
+    def size(self) -> int:
+        """N, the values in a pattern."""
+        return self._current.get().exemplars.size
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """float64 or float32."""
+        return self._current.get().exemplars.dtype
+
+    @property
+    def similarity(self) -> str:
+        """``"euclidean"`` or ``"dot"``."""
+        return "euclidean" if self._current.get().euclidean else "dot"
+
+    @property
+    def beta(self) -> float:
+        """The softmax's sharpness. It can be set."""
+        return self._current.get().beta
+
+    @beta.setter
+    def beta(self, value: float) -> None:
+        beta = _read_beta(value)
+        self._current.update(lambda model: replace(model, beta=beta))
+
+    @property
+    def patterns(self) -> NDArray[Any]:
+        """A ``(P, N)`` copy of the stored patterns, in order."""
+        stored = self._current.get().exemplars.array()
+        result = new_array(stored.shape, stored.dtype)
+        copy_rows(result, stored)
+        return result
+
+    @property
+    def n_patterns(self) -> int:
+        """P, the number of stored patterns."""
+        return len(self._current.get().exemplars)
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that the patterns and their working copy take."""
+        return self._current.get().exemplars.nbytes
+
+    def __repr__(self) -> str:
+        return (
+            f"<{type(self).__name__} of size {self.size}, {self.similarity} similarity, "
+            f"beta {self.beta:g}, {self.n_patterns} {self.dtype} patterns>"
+        )
+
+    def save(self, path: archive.File) -> None:
+        """Write the memory to exactly this path, or to a binary file object."""
+        archive.write(path, to_arrays(self._current.get()))
+
+    @classmethod
+    def load(cls: type[Memory], path: archive.File) -> Memory:
+        """Return the memory saved at a path or in a binary file object.
+
+        A bad file raises ``HopfieldException``.
+        """
+        memory = cls.__new__(cls)
+        memory._current = Current(archive.read(path, to_model))
+        return memory
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_current": to_arrays(self._current.get())}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _current=Current(to_model(archive.Saved(state["_current"]))))
+
+
+def _read_beta(value: object) -> float:
+    infinite = real_array("beta", value).tolist() == math.inf
+    return math.inf if infinite else positive_number("beta", value)
