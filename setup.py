@@ -22,7 +22,11 @@ VARIANT_FLAGS = {"avx2": AVX2, "avx512": [*AVX2, *AVX512, "-mprefer-vector-width
 # would switch off subnormal numbers for the whole process. A fused multiply-add rounds once where
 # the other instruction sets round twice.
 EXACT = ["-O3", "-fno-fast-math", "-fno-unsafe-math-optimizations", "-ffp-contract=off"]
-FLAGS = ["/fp:precise"] if MSVC else [*EXACT, "-fno-trapping-math", "-fno-math-errno", "-g0", "-fno-wrapv"]
+FLAGS = (
+    ["/fp:precise"]
+    if MSVC
+    else [*EXACT, "-fno-trapping-math", "-fno-math-errno", "-g0", "-fno-wrapv"]
+)
 SANITIZERS = ["-O1", "-g1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 CHECK_FLAGS = SANITIZERS if CHECKED else []
 

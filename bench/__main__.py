@@ -15,7 +15,7 @@ parser.add_argument(
     nargs="?",
     default="targets",
     choices=["targets", "modern", "wide", "stress"],
-    help="the classical rows, those of the modern memories, every call at shapes drawn from a seed, or checks at the limits",
+    help="one family of models' rows, every call at shapes drawn from a seed, or the limits",
 )
 parser.add_argument("--only", default="", help="run the rows whose name matches this pattern")
 parser.add_argument("--seed", type=int, default=0)

@@ -114,6 +114,7 @@ def print_machine():
     )
     cpu = "{2}, family {0} model {1}".format(*found) if found else platform.processor()
     blas = ThreadpoolController().select(user_api="blas").info()
+    blas = [entry for entry in blas if "numpy" in entry["filepath"]] or blas
     kernel = f"{blas[0]['internal_api']} {blas[0].get('architecture')}" if blas else "unknown"
     print(
         f"CPU {cpu}; instruction set {dispatch.isa}; {hopfield.get_num_threads()} threads; "

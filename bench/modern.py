@@ -47,7 +47,7 @@ def present(rule, size, count, batch):
         M = S @ X.T
         M -= M.max(-1, keepdims=True)
         np.exp(np.maximum(M, -60, out=M), out=M)  # subnormal weights would slow the product
-        return M @ X > tanh * M.sum(-1, keepdims=True) * S
+        return tanh * M.sum(-1, keepdims=True) * S < M @ X
 
     def cubic():
         M = S @ X.T
@@ -131,8 +131,8 @@ def recall(rule, size, count, batch, max_sweeps=10):
     return Contest(lambda: net.recall(cues, max_sweeps=max_sweeps).state, ways)
 
 
-# For pictures from 0 to 255 with noise of 20: the best match, a few near ones, and all of them.
-BETAS = {"infinite beta": np.inf, "a few carry weight": 1e-3, "all carry weight": 1e-7}
+# For pictures from 0 to 255 with noise of 20. "A few" is 2.5 on average, for 99 % of the weight.
+BETAS = {"infinite beta": np.inf, "a few carry weight": 1e-2, "all carry weight": 1e-7}
 
 
 def continuous(regime, side, count, batch):
@@ -180,7 +180,11 @@ def rows():
         for k, batch in enumerate((1, 128)):
             shape = f"N={size}, P={count}, B={batch}"
             for rule, targets in [("exponential", (30, 12)), ("degree 3", (10, 4))]:
-                yield f"present, {rule}, {shape}", targets[k], partial(present, rule, size, count, batch)
+                yield (
+                    f"present, {rule}, {shape}",
+                    targets[k],
+                    partial(present, rule, size, count, batch),
+                )
             yield f"nearest, {shape}", (1, 2)[k], partial(nearest, size, count, batch)
             for rule in RULES:
                 yield f"recall, {rule}, {shape}", 4, partial(recall, rule, size, count, batch)

@@ -4,7 +4,16 @@ import itertools
 
 import numpy as np
 
-from hopfield import HopfieldNetwork, Simulation, corrupt, experiments, random_patterns, to_bipolar
+from hopfield import (
+    ContinuousMemory,
+    HopfieldNetwork,
+    Simulation,
+    corrupt,
+    experiments,
+    random_patterns,
+    to_bipolar,
+)
+from hopfield.rules import Exponential, Polynomial
 
 
 def random_network(size, count, rng, rule="hebb", **options):
@@ -55,14 +64,46 @@ def mixture(rng):
     return net.recall(state).sweeps == 1, net.overlaps(state)
 
 
-def share_stable(rule, count, rng):
-    return np.mean([random_network(200, count, rng, rule).stable() for _ in range(20)])
+def share_stable(rule, count, rng, size=200):
+    return np.mean([random_network(size, count, rng, rule).stable() for _ in range(20)])
 
 
 def one_flip_repaired(rng):
     nets = [random_network(200, 120, rng, "projection") for _ in range(20)]
     ends = [net.recall(corrupt(net.patterns, 1 / 200, rng=rng)).state for net in nets]
     return np.mean([(end == net.patterns).all(1) for net, end in zip(nets, ends, strict=True)])
+
+
+def memories_reached(degree, rng):
+    """The share of random starts that end at one of 2,000 patterns on 100 neurons."""
+    net = random_network(100, 2000, rng, Polynomial(degree))
+    ends = net.recall(random_patterns(100, 100, rng=rng), update="random", rng=rng).state
+    return np.mean(net.overlaps(ends).max(1) == 1)
+
+
+def solves_xor(degree):
+    table = np.array([[0, 0, 0], [0, 1, 1], [1, 0, 1], [1, 1, 0]], bool)
+    net = HopfieldNetwork(3, rule=Polynomial(degree))
+    net.train(table)
+    cues = np.vstack([table, table ^ [False, False, True]])
+    return (net.recall(cues, clamp=[1, 1, 0]).state == np.vstack([table, table])).all()
+
+
+def exponential_repair(rng):
+    net = random_network(64, 100_000, rng, Exponential())
+    targets = net.patterns[:200]
+    return np.mean((net.recall(corrupt(targets, 0.1, rng=rng)).state == targets).all(1))
+
+
+def continuous_energies(rng):
+    """The lowest energy, and the largest change in one step, of 100 cues over ten steps."""
+    memory, states = ContinuousMemory(20, beta=0.5, similarity="dot"), rng.normal(size=(100, 20))
+    memory.train(rng.normal(size=(200, 20)))
+    energies = [memory.energy(states)]
+    for _ in range(10):
+        states = memory.present(states)
+        energies.append(memory.energy(states))
+    return np.min(energies), np.diff(energies, axis=0).max()
 
 
 if __name__ == "__main__":
@@ -81,3 +122,17 @@ if __name__ == "__main__":
     for rule, count in [("storkey", 61), ("hebb", 61), ("projection", 180)]:
         print(f"stable, {rule}, P = {count}: {share_stable(rule, count, rng):.4f}")
     print(f"one flip repaired, projection, P = 120: {one_flip_repaired(rng):.4f}")
+    for degree in (3, 5):
+        print(
+            f"random starts that reach a memory, degree {degree}: {memories_reached(degree, rng)}"
+        )
+    print(f"XOR solved by degrees 2 and 3: {solves_xor(2)}, {solves_xor(3)}")
+    for degree, count in [(2, 11), (3, 360), (4, 7240)]:
+        share = share_stable(Polynomial(degree), count, rng, 100)
+        print(f"stable, degree {degree}, P = {count}: {share:.3f}")
+    print(f"restored, exponential, P = 100,000: {exponential_repair(rng)}")
+    print(
+        "continuous, lowest energy and largest change: {:.3f}, {:.1e}".format(
+            *continuous_energies(rng)
+        )
+    )

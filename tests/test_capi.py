@@ -5,10 +5,10 @@ import shutil
 
 import numpy as np
 import pytest
-from helpers import ROOT, SETTINGS, network, python
+from helpers import ROOT, SETTINGS, network, python, trained
 from numpy.testing import assert_array_equal
 
-from hopfield import HopfieldException, Simulation, random_patterns, to_bipolar
+from hopfield import HopfieldException, Simulation, random_patterns, rules, to_bipolar
 
 
 @pytest.fixture(scope="module")
@@ -26,6 +26,16 @@ def cool(tmp_path_factory):
 @pytest.mark.parametrize("driven", [False, True])
 def test_it_equals_the_python_calls(cool, kind, neurons, driven, rng):
     net = network(kind, 150, 12, rng, ties="keep", neurons=neurons)
+    check_against_python(cool, net, driven, rng)
+
+
+@pytest.mark.parametrize("rule", [rules.Polynomial(3), rules.Polynomial(6), "exponential"])
+@pytest.mark.parametrize("driven", [False, True])
+def test_nonlinear_rules(cool, rule, driven, rng):
+    check_against_python(cool, trained(random_patterns(300, 150, rng=rng), rule=rule), driven, rng)
+
+
+def check_against_python(cool, net, driven, rng):
     start = random_patterns(1, 150, rng=rng)[0]
     net.bias = rng.normal(0, 0.1, 150) if driven else 0
     field, schedule = rng.normal(0, 0.2, 150) if driven else None, np.linspace(1.5, 0, 9)

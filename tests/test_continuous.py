@@ -51,8 +51,12 @@ def case(size, count, batch, dtype, similarity, beta, partial):
     ("size", "count", "batch", "partial"),
     [(1, 5, 3, 0), (3, 70, 20, 1), (37, 2200, 1, 0), (70, 300, 40, 0), (70, 300, 19, 1)],
 )
-def test_it_equals_the_definition(size, count, batch, partial, dtype, similarity, beta, isa, threads):
-    patterns, cues, known, blends, energies = case(size, count, batch, dtype, similarity, beta, partial)
+def test_it_equals_the_definition(
+    size, count, batch, partial, dtype, similarity, beta, isa, threads
+):
+    patterns, cues, known, blends, energies = case(
+        size, count, batch, dtype, similarity, beta, partial
+    )
     memory = memory_of(patterns, beta=beta, similarity=similarity, dtype=dtype)
     result = memory.present(np.where(known, cues, np.nan) if partial else cues, known=known)
     assert result.dtype == dtype
@@ -181,8 +185,6 @@ def test_random_call_sequences(seed, isa):
             assert_allclose(memory.present(cues), expected, 1e-7, 1e-7)
 
 
-
-
 @dtypes
 @pytest.mark.parametrize("size", [2, 10, 30, 300])
 def test_memory_stays_near_the_data(size, dtype, rng):
@@ -229,7 +231,10 @@ def test_other_refusals(tmp_path):
         memory.train([1e300, 0])
     with pytest.raises(NeuralNetworkError, match="never trained"):
         memory.forget([1, 2])
-    for options in [{"beta": b} for b in (0, -1, -np.inf, np.nan)] + [{"similarity": "cos"}, {"dtype": int}]:
+    for options in [{"beta": b} for b in (0, -1, -np.inf, np.nan)] + [
+        {"similarity": "cos"},
+        {"dtype": int},
+    ]:
         with pytest.raises(HopfieldException, match=next(iter(options))):
             ContinuousMemory(2, **options)
     for saved, loader in [(memory, HopfieldNetwork), (HopfieldNetwork(2), ContinuousMemory)]:

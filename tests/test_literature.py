@@ -6,6 +6,8 @@ from types import SimpleNamespace
 import pytest
 from helpers import ROOT
 
+from hopfield.rules import Polynomial
+
 figures = SimpleNamespace(**runpy.run_path(str(ROOT / "examples" / "published_figures.py")))
 
 
@@ -56,3 +58,28 @@ def test_storkey_capacity(rng):
 def test_projection_capacity(rng):
     assert figures.share_stable("projection", 180, rng) == 1
     assert figures.one_flip_repaired(rng) > 0.95
+
+
+def test_krotov_and_hopfield(rng):
+    assert figures.memories_reached(3, rng) == 0
+    assert figures.memories_reached(5, rng) > 0.97
+    assert (figures.solves_xor(2), figures.solves_xor(3)) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("degree", "count", "share"), [(2, 11, 0.95), (3, 360, 0.9), (4, 7240, 0.88)]
+)
+def test_error_free_capacity(degree, count, share, rng):
+    assert figures.share_stable(Polynomial(degree), count, rng, 100) == pytest.approx(
+        share, abs=0.05
+    )
+
+
+def test_demircigil(rng):
+    assert figures.exponential_repair(rng) == 1
+
+
+def test_ramsauer(rng):
+    lowest, largest_change = figures.continuous_energies(rng)
+    assert lowest >= 0
+    assert largest_change < 1e-12

@@ -84,7 +84,7 @@ def recalled(rule, size, count, biased):
 
 
 @every_rule
-@pytest.mark.parametrize(("size", "count", "biased"), [(6, 12, 0), (20, 9, 1), (130, 150, 0)])
+@pytest.mark.parametrize(("size", "count", "biased"), [(6, 12, 0), (20, 9, 1), (66, 110, 0)])
 def test_recall_equals_a_literal_loop(rule, size, count, biased, isa, threads):
     patterns, bias, cues, known, expected = recalled(rule, size, count, biased)
     net = trained(patterns, rule=rule, ties="keep")
@@ -102,10 +102,23 @@ def test_a_sweep_agrees_with_the_fields_along_its_way(rule, noise, isa, rng):
     centres = random_patterns(20, 200, rng=rng)
     patterns = centres[rng.integers(20, size=3000)] ^ (rng.random((3000, 200)) < noise)
     net, cue = trained(patterns, rule=rule), corrupt(patterns[0], 0.35, rng=rng)
-    for net.bias in (0, rng.normal(0, np.abs(net.fields(cue)).mean(), 200)):
+    typical = np.abs(net.fields(cue)).mean()
+    for net.bias in (0, rng.normal(0, typical, 200)):
         end = net.recall(cue, max_sweeps=1).state
         on_the_way = np.where(np.tri(200, k=-1, dtype=bool), end, cue)
         assert_array_equal(net.present(on_the_way).diagonal(), end)
+
+
+@pytest.mark.parametrize(("size", "count"), [(32_767, 70), (32_768, 5), (3000, 700)])
+def test_cubic_sums_overflow_no_lane(size, count, isa, rng):
+    patterns = corrupt(np.tile(random_patterns(1, size, rng=rng), (count, 1)), 0.001, rng=rng)
+    net, cue = trained(patterns, rule=Polynomial(3)), corrupt(patterns[0], 0.01, rng=rng)
+    end = net.recall(cue).state
+    assert_array_equal(end, patterns.mean(0) > 0.5)
+    for margin, flips in [(1e-9, 0), (-1e-9, 1)]:  # the last neuron's field, to nine digits
+        net.bias = 0
+        net.bias = (np.arange(size) == size - 1) * net.fields(end) * (margin - 1)
+        assert (net.recall(end, max_sweeps=1).state != end).sum() == flips
 
 
 @pytest.mark.parametrize("order", [4, 9])

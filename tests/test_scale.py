@@ -46,6 +46,22 @@ def test_a_million_neurons():
 
 
 @linux
+def test_a_million_patterns():
+    code = """
+        net, rng = HopfieldNetwork(1024, rule="exponential"), np.random.default_rng(0)
+        for _ in range(100):
+            patterns = random_patterns(10_000, 1024, rng=rng)
+            net.train(patterns)
+        cues = corrupt(patterns[:1000], 0.2, rng=rng)
+        assert (net.present(cues) == patterns[:1000]).all()
+        assert (net.nearest(cues) == 990_000 + np.arange(1000)).all()
+        assert (net.recall(cues[:20]).state == patterns[:20]).all()
+        print(megabytes("VmHWM"))
+    """
+    assert measured(code) < 400
+
+
+@linux
 @pytest.mark.parametrize(("batches", "limit"), [(1, 120), (10, 150)])  # old and new basis
 def test_a_hundred_large_pictures_under_projection(batches, limit):
     code = f"""

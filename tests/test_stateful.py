@@ -9,6 +9,7 @@ import reference
 from numpy.testing import assert_allclose, assert_array_equal
 
 from hopfield import HopfieldNetwork, Simulation, random_patterns
+from hopfield.rules import Exponential, Polynomial
 
 
 class Model:
@@ -41,19 +42,25 @@ COLD = {"update": "sequential", "dynamics": "metropolis"}
 ACTIONS = ["train", "forget", "edit", "clear", "bias", "present", "recall", "step", "copy", "look"]
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(30))
 def test_random_call_sequences(seed, isa, tmp_path):
     rng = np.random.default_rng(seed)
     size, rule = rng.choice([3, 12, 33, 70]), ["hebb", "hebb", "storkey", "projection"][seed % 4]
+    if seed >= 24:
+        size, rule = 12, [Polynomial(3), Polynomial(9, True), Exponential(2)][seed % 3]
+    has_matrix = seed < 24
     ties = rng.choice(["off", "on", "keep"])
     neurons = rng.choice(["bipolar", "binary"]) if rule == "hebb" else "bipolar"
-    storage = rng.choice(["auto", "dense"])
+    storage = rng.choice(["auto", "dense"]) if has_matrix else "auto"
     net = HopfieldNetwork(size, rule=rule, storage=storage, ties=ties, neurons=neurons)
     model, sim = Model(size, rule), Simulation(net, np.ones(size), **COLD)
     pool = random_patterns(10, size, rng=rng)
     for action in rng.choice(ACTIONS, 120, p=np.array([4, 2, 2, 0.5, 0.5, 3, 2, 3, 2, 1]) / 20):
         cue = random_patterns(1, size, rng=rng)[0]
-        plain = reference.Network(model.W, model.bias, net.scale, ties, neurons)
+        if has_matrix:
+            plain = reference.Network(model.W, model.bias, net.scale, ties, neurons)
+        else:
+            plain = reference.Nonlinear(model.patterns, model.bias, ties=ties, rule=rule)
         if action == "train":
             batch = pool[rng.integers(10, size=rng.choice([1, 1, 3, 60 if rule == "hebb" else 2]))]
             net.train(batch)
@@ -68,7 +75,7 @@ def test_random_call_sequences(seed, isa, tmp_path):
             getattr(net.getMatrix(), kind)(*where, value)
             model.history.append((kind, where, value))
         elif action == "clear":
-            (net if rng.random() < 0.5 else net.getMatrix()).clear()
+            (net.getMatrix() if has_matrix and rng.random() < 0.5 else net).clear()
             model.history.clear()
         elif action == "bias":
             net.bias = model.bias = rng.normal(0, 0.2, size) * rng.integers(2)
@@ -96,5 +103,7 @@ def test_random_call_sequences(seed, isa, tmp_path):
             net = clones[rng.integers(3)]
             sim = Simulation(net, cue, **COLD)
         else:
-            assert_allclose(net.getMatrix(), model.W, 1e-10, 1e-10)
+            assert_allclose(net.fields(cue), plain.fields(cue), 1e-9, 1e-9)
+            if has_matrix:
+                assert_allclose(net.getMatrix(), model.W, 1e-10, 1e-10)
             assert_array_equal(net.patterns, model.patterns)

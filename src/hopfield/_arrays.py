@@ -1,6 +1,8 @@
 """Operations on large arrays that fail quickly and can be interrupted."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,8 @@ from hopfield._machine import require_memory
 from hopfield._threads import split, with_blas
 from hopfield._tuning import MULTIPLIES_AT_ONCE, copy_ns
 from hopfield._types import Floats
+
+product: Callable[..., NDArray[Any]] = partial(with_blas, np.matmul)
 
 
 def new_array(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> NDArray[Any]:
@@ -46,8 +50,7 @@ def matmul(a: NDArray[Any], b: NDArray[Any], out: NDArray[Any] | None = None) ->
     area = max(1, MULTIPLIES_AT_ONCE // max(1, len(b)))
     rows, columns = len(a), b.shape[1]
     if rows * columns <= area:
-        product: NDArray[Any] = with_blas(np.matmul, a, b, out)
-        return product
+        return product(a, b, out)
     if out is None:
         out = new_array((rows, columns), a.dtype)
     height = min(rows, max(math.isqrt(area), area // columns))
@@ -55,5 +58,5 @@ def matmul(a: NDArray[Any], b: NDArray[Any], out: NDArray[Any] | None = None) ->
     for top in range(0, rows, height):
         for left in range(0, columns, width):
             down, across = slice(top, top + height), slice(left, left + width)
-            with_blas(np.matmul, a[down], b[:, across], out[down, across])
+            product(a[down], b[:, across], out[down, across])
     return out

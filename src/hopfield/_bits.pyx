@@ -100,7 +100,7 @@ cdef class Patterns(Rows):
     cdef cnp.ndarray by_neuron(self, bint side_by_side, bint threaded=True):
         """The bits as the `transpose` kernel lays them out, from the first aligned address on."""
         cdef Py_ssize_t size = self.rows.size
-        cdef cnp.npy_intp length = 64 * ceil_div(size, 64) * ceil_div(self.rows.count, 64) + 8
+        cdef cnp.npy_intp length = 64 * ceil_div(size, 64) * ceil_div(self.rows.count, 64) + 16
         cdef cnp.ndarray out = new_vector(length, cnp.NPY_UINT64)
 
         def task(Py_ssize_t first, Py_ssize_t last):

@@ -8,8 +8,9 @@ every counter, and no interruption can leave a lock held.
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.pythread cimport PyThread_allocate_lock, PyThread_type_lock
+from cpython.time cimport monotonic_ns
 
-from hopfield._tuning cimport limits
+from hopfield._tuning cimport HANDOVER_NS, WATCH_NS, limits
 
 import os
 from _thread import RLock, allocate_lock, get_ident, get_native_id, start_new_thread
@@ -26,6 +27,7 @@ cdef extern from "pythread.h" nogil:
 cdef Py_ssize_t thread_count = usable_cpus()
 cdef list helpers = []
 cdef object jobs = SimpleQueue()
+cdef long posted = 0  # changes whenever `jobs` gets an entry
 cdef long generation = 0  # the forks that led to this process
 cdef list forking = [], in_blas = []  # the threads that are doing so
 
@@ -60,7 +62,7 @@ def split(task, Py_ssize_t total, double cost, Py_ssize_t unit=1, bint uneven=Fa
     cdef Job job = Job.__new__(Job)
     job.task, job.total, job.unit, job.units = task, total, unit, (total + unit - 1) // unit
     cdef Py_ssize_t threads = <Py_ssize_t>min(thread_count, job.units, cost / limits.worth_a_thread)
-    cdef double piece = 3 * limits.worth_a_thread if uneven else limits.time_slice
+    cdef double piece = 12 * limits.worth_a_thread if uneven else limits.time_slice
     job.pieces = <Py_ssize_t>min(job.units, threads * (1 + cost / threads // piece))
     job.lead(threads - 1)
 
@@ -74,7 +76,8 @@ cdef class Job:
     """
     cdef object task, error
     cdef object finished  # a lock that the last helper releases, once the caller waits
-    cdef Py_ssize_t total, unit, units, pieces, taken, helping
+    cdef Py_ssize_t total, unit, units, pieces, taken
+    cdef long helping
 
     cdef int lead(self, Py_ssize_t wanted) except -1:
         cdef long started_in = generation
@@ -83,8 +86,10 @@ cdef class Job:
         try:
             recruit(wanted)
             for _ in range(wanted):
-                jobs.put(self)
+                post(jobs, self)
             self.work()
+            if self.helping:
+                watch(&self.helping, self.helping)
             self.finished = finished
             while self.helping:
                 if generation != started_in:
@@ -133,9 +138,29 @@ cdef class Helper:
         while job is not None:
             self.busy = True
             job.assist()
-            self.busy = False
+            self.busy, job = False, None
+            if queue is jobs and queue.empty():
+                watch(&posted, posted)
             job = queue.get()
         self.trace = f"/proc/self/task/{get_native_id()}"
+
+
+cdef int post(queue, Job job) except -1:
+    global posted
+    queue.put(job)
+    posted += 1
+    return 0
+
+
+cdef void watch(const volatile long* value, long now) noexcept:
+    """Stay awake, without the GIL, for a short while or until the value changes."""
+    cdef long long deadline = monotonic_ns() + WATCH_NS
+    with nogil:
+        while value[0] == now and monotonic_ns() < deadline:
+            pass
+        deadline = monotonic_ns() + HANDOVER_NS
+        while monotonic_ns() < deadline:
+            pass
 
 
 cdef int recruit(Py_ssize_t wanted) except -1:
@@ -153,7 +178,7 @@ cdef list dismiss_helpers():
     global helpers, jobs
     dismissed, queue, helpers, jobs = helpers, jobs, [], SimpleQueue()
     for _ in dismissed:
-        queue.put(None)
+        post(queue, None)
     return dismissed
 
 

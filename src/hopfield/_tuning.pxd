@@ -22,9 +22,11 @@ cpdef enum:
     MULTIPLIES_AT_ONCE = 2147483647  # in one BLAS call, which Ctrl-C cannot end
     PATTERNS_AT_ONCE = 256  # unpacked to float64 by the rules that need that
     CUES_IN_A_PRODUCT = 512  # of a continuous memory
-    CUES_TO_PROBE = 8  # for whether most of its patterns carry weight
+    CUES_TO_PROBE = 2  # for whether most of its patterns carry weight
 
 cdef enum:
+    WATCH_NS = 50000  # that a thread stays awake for, since waking it takes as long
+    HANDOVER_NS = 1500  # until a thread that has just signalled has let go of the GIL
     OVERLAPS_AT_ONCE = 8192  # so many stay in the first cache
     # Dense storage
     LARGEST_NARROWED = 20000  # neurons; above this the narrow copy would take too much memory

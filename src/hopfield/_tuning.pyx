@@ -9,7 +9,7 @@ cdef class Limits:
 
 
 limits = Limits()
-limits.brief, limits.worth_a_thread, limits.time_slice = 20e3, 100e3, 20e6
+limits.brief, limits.worth_a_thread, limits.time_slice = 20e3, 25e3, 20e6
 globals()["limits"] = limits
 
 

@@ -184,7 +184,7 @@ class ContinuousMemory:
         return energies.item() if single else energies
 
     def nearest(self, states: ArrayLike) -> Any:
-        """Return the index of the most similar pattern, the first among equals: an int or ``(B,)``."""
+        """Return the most similar pattern's index, the first among equals: an int or ``(B,)``."""
         _, single, rows, _ = self._read_cues(states, "look up")
         indices = self._current.get().nearest(rows)
         return indices.item() if single else indices

@@ -26,13 +26,10 @@ from hopfield._threads import split
 
 cnp.import_array()
 
-cdef enum:
-    SEGMENT = 2048  # patterns whose blend is added up apart, so that threads can share a cue
-
 cdef enum:  # a blend's sums
     WEIGHT
     LEFT_OUT  # patterns
-    SUMS  # N weighted differences from here on; for an energy, just the weights less one each
+    SUMS = 8  # N weighted differences from here on; for an energy, just the weights less one each
 
 cdef struct Focus:  # one cue, seen from its most similar pattern so far
     Reference reference
@@ -92,6 +89,7 @@ cdef class Desk:
     """One thread's working space, for a group of cues at a time."""
     cdef Attention job
     cdef Py_ssize_t group, size, count, blocks
+    cdef Py_ssize_t segment, segments  # a blend is added up in parts, which threads can share
     cdef bint threaded
     cdef list memory
     cdef ByteCue* byte_cues
@@ -110,12 +108,17 @@ cdef class Desk:
         cdef bint masked = job.known is not None and job.euclidean
         self.job, self.group, self.threaded, self.size = job, group, threaded, size
         self.count, self.blocks, self.memory = job.count, job.screen.blocks.rows.count, []
-        cdef double* reals = <double*>self.allocate(8 * 7 * (padded + 8))
-        self.values, self.whole = reals, <int32_t*>(reals + padded + 8)
-        self.part, self.total = reals + 2 * (padded + 8), reals + 3 * (padded + 8)
+        self.segment = 256 + 2 ** 18 // size
+        self.segments = ceil_div(self.count, self.segment) if job.beta < INFINITY else 0
+        cdef Py_ssize_t length = padded + SUMS
+        cdef double* reals = <double*>self.allocate(8 * 7 * length)
+        self.values, self.whole = reals, <int32_t*>(reals + length)
+        self.part, self.total = reals + 2 * length, reals + 3 * length
         self.focus.reference = Reference(
-            size, job.exemplars.width, 1, reals + 4 * (padded + 8), reals + 5 * (padded + 8),
-            reals + 6 * (padded + 8))
+            size=size, width=job.exemplars.width, unit=1, pattern=reals + 4 * length,
+            pull=reals + 5 * length, curvature=0.5 * job.euclidean, curvatures=NULL)
+        if masked:
+            self.focus.reference.curvatures = reals + 6 * length
         self.bounds = <float*>self.allocate(4 * group * self.count)
         self.squares = <uint8_t*>self.allocate(block_bytes(size)) if masked else NULL
         self.byte_cues = <ByteCue*>self.allocate(group * (sizeof(ByteCue) + 1 + 2 * padded))
@@ -201,16 +204,16 @@ cdef class Desk:
         cdef Reference reference = focus.reference
         cdef const double* centre = <double*>data(self.job.screen.centre)
         cdef double to_screen = self.job.screen.unit / reference.unit, unit = focus.cue_unit
-        cdef double half = 0.5 * self.job.euclidean
+        cdef double along = self.job.euclidean
         cdef Py_ssize_t j, size = self.size
         focus.best = pattern
         self.job.exemplars.load(pattern, reference.unit, reference.pattern)
         for j in range(size):
-            reference.pull[j] = focus.cue[j] * unit - 2 * half * reference.pattern[j]
-            reference.curvature[j] = half
+            reference.pull[j] = focus.cue[j] * unit - along * reference.pattern[j]
         for j in range(size if focus.known != NULL else 0):
             reference.pull[j] *= focus.known[j]
-            reference.curvature[j] *= focus.known[j]
+        for j in range(size if reference.curvatures != NULL else 0):
+            reference.curvatures[j] = reference.curvature * focus.known[j]
         if self.job.euclidean:
             focus.screened = -kernels.dot(reference.pull, reference.pull, size) * to_screen ** 2 / 2
         else:
@@ -231,9 +234,10 @@ cdef class Desk:
         self.job.exemplars.load(pattern, reference.unit, self.values)
         for j in range(self.size):
             d = (self.values[j] - reference.pattern[j]) * magnify
-            if fabs(d) > 1 and fabs(reference.pull[j]) + reference.curvature[j]:
-                return 0
-            total += d * (reference.pull[j] * magnify - reference.curvature[j] * d)
+            if d and (self.focus.known == NULL or self.focus.known[j]):
+                if fabs(d) > 1:
+                    return 0
+                total += d * (reference.pull[j] * magnify - reference.curvature * d)
         return total
 
     cdef Py_ssize_t find_best(self, Py_ssize_t cue, Py_ssize_t row) noexcept nogil:
@@ -273,17 +277,18 @@ cdef class Desk:
             return 0
         return max(1, weighty)
 
-    cdef void blend_segment(self, Py_ssize_t segment, double* sums) noexcept nogil:
+    cdef bint blend_segment(self, Py_ssize_t segment, double* sums) noexcept nogil:
+        """False if it has no candidate, and then only LEFT_OUT is written."""
         cdef const Focus* focus = &self.focus
-        cdef Py_ssize_t p = segment * SEGMENT, stop = min(self.count, p + SEGMENT)
+        cdef Py_ssize_t p = segment * self.segment, stop = min(self.count, p + self.segment)
         cdef double exponent, weight
         cdef const void* pattern
-        memset(sums, 0, 8 * (SUMS + self.size))
-        sums[LEFT_OUT] = stop - p
-        while True:
-            p = kernels.next_at_least(focus.bounds, p, stop, focus.least_bound)
-            if p == stop:
-                return
+        cdef double length = stop - p
+        p = kernels.next_at_least(focus.bounds, p, stop, focus.least_bound)
+        cdef bint found = p < stop
+        memset(sums, 0, 8 * (SUMS + self.size) * found)
+        sums[LEFT_OUT] = length
+        while p < stop:
             pattern = self.job.exemplars.row(p)
             exponent = focus.sharpness * min(kernels.similarity_gain(&focus.reference, pattern), 0)
             if exponent > -self.job.window:
@@ -294,7 +299,8 @@ cdef class Desk:
                 else:
                     sums[SUMS] += expm1(exponent)
                     sums[LEFT_OUT] -= 1
-            p += 1
+            p = kernels.next_at_least(focus.bounds, p + 1, stop, focus.least_bound)
+        return found
 
     cdef void add_to_total(self, const double* sums) noexcept nogil:
         cdef Py_ssize_t j
@@ -304,13 +310,15 @@ cdef class Desk:
     cdef void blend_here(self) noexcept nogil:
         cdef Py_ssize_t segment
         memset(self.total, 0, 8 * (SUMS + self.size))
-        for segment in range(ceil_div(self.count, SEGMENT) if self.job.beta < INFINITY else 0):
-            self.blend_segment(segment, self.part)
-            self.add_to_total(self.part)
+        for segment in range(self.segments):
+            if self.blend_segment(segment, self.part):
+                self.add_to_total(self.part)
+            else:
+                self.total[LEFT_OUT] += self.part[LEFT_OUT]
 
     def blend_on_threads(self, double cost):
-        cdef Py_ssize_t segments = ceil_div(self.count, SEGMENT) * (self.job.beta < INFINITY), k
-        cdef double[:, ::1] parts = np.empty((segments, SUMS + self.size))
+        cdef Py_ssize_t segments = self.segments, k
+        cdef double[:, ::1] parts = np.zeros((segments, SUMS + self.size))
 
         def task(Py_ssize_t first, Py_ssize_t last):
             cdef Py_ssize_t segment

@@ -34,8 +34,12 @@ class ContinuousModel:
         return job.nearest
 
     def attend(self, cues: Floats, known: Bools | None, blend: bool) -> Attention:
-        job, exemplars, count = self.attention(cues, known, self.beta, blend), self.exemplars, len(cues)
-        if self.beta == math.inf or count < CUES_TO_PROBE:
+        job, exemplars, count = (
+            self.attention(cues, known, self.beta, blend),
+            self.exemplars,
+            len(cues),
+        )
+        if self.beta == math.inf or count <= CUES_TO_PROBE:
             job.run(0, count)
             return job
         job.deferrable = products.accurate(exemplars, cues, self.euclidean, self.beta, not blend)
@@ -87,7 +91,9 @@ class ContinuousModel:
             settled = moves <= 2 * rounding * scale * (self.beta < math.inf or sweep == 0)
             # Small moves that no longer shrink are the rounding's own.
             if self.beta < math.inf:
-                settled |= (moves >= last_moves) & (moves <= 256 * rounding * self.exemplars.largest)
+                settled |= (moves >= last_moves) & (
+                    moves <= 256 * rounding * self.exemplars.largest
+                )
             moving, sizes, last_moves = moving[~settled], sizes[~settled], moves[~settled]
             now = after[~settled].astype(np.float64)
             if not len(moving):

@@ -69,7 +69,12 @@ def accurate(
 
 
 def softmax(
-    exemplars: Exemplars, cues: Floats, known: Bools | None, euclidean: bool, beta: float, blend: bool
+    exemplars: Exemplars,
+    cues: Floats,
+    known: Bools | None,
+    euclidean: bool,
+    beta: float,
+    blend: bool,
 ) -> NDArray[Any]:
     """The blends; or else the energies, but for the patterns' own squares under "dot"."""
     X, dtype = exemplars.array(), exemplars.dtype

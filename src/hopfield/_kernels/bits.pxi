@@ -81,3 +81,20 @@ cdef inline uint64_t lane_bits(const uint64_t* bits, size_t vector, size_t lanes
     cdef uint32_t piece = 0
     memcpy(&piece, <const char*>bits + vector * lanes // 8, (lanes + 7) // 8)
     return piece >> vector * lanes % 8 if lanes < 8 else piece
+
+
+cdef inline shorts signed_by(const uint64_t* bits, size_t vector, int value) noexcept nogil:
+    """`value` in the lanes whose bit is set, and -value in the others."""
+    return add_shorts_where(
+        same_shorts(-value), lane_bits(bits, vector, SHORT_LANES), same_shorts(2 * value))
+
+
+cdef inline int64_t count_set(const uint64_t* bits, Py_ssize_t depth) noexcept nogil:
+    cdef words counts = same_words(0)
+    cdef Py_ssize_t w
+    cdef int64_t rest = 0
+    for w in range(depth // WORD_LANES):
+        counts += count_bits((<const words*>bits)[w])
+    for w in range(depth - depth % WORD_LANES, depth):
+        rest += count_word(bits[w])
+    return sum_words(counts) + rest

@@ -29,7 +29,8 @@ cdef struct Reference:  # a cue q, seen from one pattern r
     double unit  # the patterns are multiplied by this
     double* pattern  # r
     double* pull  # q - r, or q under "dot"; zero where unknown
-    double* curvature  # 1/2; zero where unknown, and under "dot"
+    double curvature  # 1/2, or zero under "dot"
+    double* curvatures  # the same, but zero where unknown; NULL if all are known
 
 
 cdef inline Py_ssize_t block_bytes(Py_ssize_t size) noexcept nogil:

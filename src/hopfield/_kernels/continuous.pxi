@@ -134,36 +134,52 @@ cdef void bound_similarities(const uint8_t* block, Py_ssize_t size, const ByteCu
 cdef Py_ssize_t next_at_least(const float* values, Py_ssize_t start, Py_ssize_t stop,
                               float least) noexcept nogil:
     """The first such index, or `stop`."""
-    cdef int32_t found = start < stop and values[start] >= least
+    cdef int32_t found
     cdef int k
-    while not found and start + 32 <= stop:
-        for k in range(32):
-            found |= values[start + k] >= least
-        start += 0 if found else 32
+    while start + 64 <= stop and values[start] < least:
+        found = 0
+        for k in range(64):
+            found += values[start + k] >= least
+        if found:
+            break
+        start += 64
     while start < stop and values[start] < least:
         start += 1
     return start
 
 
+cdef inline reals difference_at(const real* x, const double* r, reals unit) noexcept nogil:
+    if real is float:
+        return widened(x) * unit - (<const reals*>r)[0]
+    else:
+        return (<const reals*>x)[0] * unit - (<const reals*>r)[0]
+
+
 cdef inline double gain_of(const Reference* reference, const real* x) noexcept nogil:
     cdef const double* r = reference.pattern
     cdef const double* pull = reference.pull
-    cdef const double* curvature = reference.curvature
+    cdef const double* mask = reference.curvatures
+    cdef reals vectors[16]
+    cdef reals step, curvature = same_reals(reference.curvature)
     cdef double lanes[16]
-    cdef double d, unit = reference.unit, rest = 0
-    cdef Py_ssize_t block, j, k, n = reference.size
+    cdef double d, rest = 0
+    cdef Py_ssize_t block, j, v, n = reference.size, per_block = 16 // WORD_LANES
     for j in range(n & -16, n):
-        d = x[j] * unit - r[j]
-        rest += d * (pull[j] - curvature[j] * d)
+        d = x[j] * reference.unit - r[j]
+        rest += d * (pull[j] - (mask[j] if mask != NULL else reference.curvature) * d)
     if n < 16:
         return rest
-    for k in range(16):
-        lanes[k] = 0
+    for v in range(per_block):
+        vectors[v] = same_reals(0)
     for block in range(n // 16):
-        for k in range(16):
-            j = 16 * block + k
-            d = x[j] * unit - r[j]
-            lanes[k] += d * (pull[j] - curvature[j] * d)
+        prefetch(x + 16 * block + 512)
+        for v in range(per_block):
+            j = 16 * block + v * WORD_LANES
+            step = difference_at(x + j, r + j, same_reals(reference.unit))
+            if mask != NULL:
+                curvature = (<const reals*>(mask + j))[0]
+            vectors[v] += step * ((<const reals*>(pull + j))[0] - curvature * step)
+    memcpy(lanes, vectors, sizeof(lanes))
     return sum_sixteen(lanes) + rest
 
 
@@ -181,8 +197,11 @@ cdef inline void add_difference_of(const Reference* reference, const real* x, do
                                    double* sums) noexcept nogil:
     cdef const double* r = reference.pattern
     cdef double unit = reference.unit
-    cdef Py_ssize_t j
-    for j in range(reference.size):
+    cdef Py_ssize_t j, v, n = reference.size
+    for v in range(n // WORD_LANES):
+        j = v * WORD_LANES
+        (<reals*>sums)[v] += same_reals(weight) * difference_at(x + j, r + j, same_reals(unit))
+    for j in range(n - n % WORD_LANES, n):
         sums[j] += weight * (x[j] * unit - r[j])
 
 

@@ -16,10 +16,15 @@ cdef Py_ssize_t pick_outside(const int32_t* values, Py_ssize_t n, int32_t low, i
     for block in range(ceil_div(n, 64)):
         found, stop = 0, min(n, 64 * block + 64)
         for k in range(64 * block, stop):
-            found |= (values[k] <= low) | (values[k] >= high)
-        for k in range(64 * block, stop if found else 0):
-            indices[count] = k
-            count += (values[k] <= low) | (values[k] >= high)
+            found += (values[k] <= low) | (values[k] >= high)
+        if found == 64:
+            for k in range(64):
+                indices[count + k] = 64 * block + k
+            count += 64
+        elif found:
+            for k in range(64 * block, stop):
+                indices[count] = k
+                count += (values[k] <= low) | (values[k] >= high)
     return count
 
 
@@ -41,6 +46,7 @@ cdef void count_disagreements(const BitRows* patterns, const uint32_t* indices, 
     cdef Py_ssize_t stride = patterns.stride, step = stride // WORD_LANES, group, v, k
     cdef Py_ssize_t vectors = ceil_div(patterns.size, 64 * WORD_LANES)
     cdef const words* rows[8]
+    cdef const uint64_t* later
     cdef words x[8]
     cdef words* plane
     cdef words ones, twos, fours, a, b, c, d, eights
@@ -55,7 +61,9 @@ cdef void count_disagreements(const BitRows* patterns, const uint32_t* indices, 
     for group in range(count // 8):
         for k in range(8):
             rows[k] = <words*>(patterns.bits + indices[8 * group + k] * stride)
-            prefetch(patterns.bits + indices[min(8 * group + k + 24, count - 1)] * stride)
+            later = patterns.bits + indices[min(8 * group + k + 32, count - 1)] * stride
+            prefetch(later)
+            prefetch(later + LINE_WORDS * (stride > LINE_WORDS))
         for v in range(vectors):
             for k in range(8):
                 x[k] = rows[k][v] ^ (<const words*>cue)[v]
@@ -92,20 +100,20 @@ cdef Weighing weigh_powers(const int32_t* overlaps, Py_ssize_t n, int degree, bi
     Both arrays are padded to 64. The argument is rounded twice, and the products add as much as
     one rounding a degree, so a power is off by 3 * degree * 2**-24 of itself. Neither F(m) nor a
     difference is larger than |F(m + 2)| + |F(m - 2)|, and a difference passes through at most 24
-    more additions in float32, here or in `sum_floats_unlike`.
+    more additions in float32, here and again in `sum_floats_where`.
     """
     cdef Py_ssize_t block, v, vectors = ceil_div(n, INT_LANES)
     cdef int k, bit, highest = 0
     cdef ints m, clip = same_ints(-rectified)
     cdef floats x[3]
     cdef floats power[3]
-    cdef floats bases, sizes, spans
-    cdef double base = 0, size = 0, span = 0
+    cdef floats bases, totals, sizes, spans
+    cdef double base = 0, total = 0, size = 0, span = 0
     cdef uint64_t valid
     while degree >> highest + 1:
         highest += 1
     for block in range(ceil_div(vectors, 16)):
-        bases, sizes, spans = same_floats(0), same_floats(0), same_floats(0)
+        bases = totals = sizes = spans = same_floats(0)
         for v in range(16 * block, min(vectors, 16 * block + 16)):
             valid = (1ULL << min(n - v * INT_LANES, <Py_ssize_t>INT_LANES)) - 1
             for k in range(3):
@@ -119,31 +127,31 @@ cdef Weighing weigh_powers(const int32_t* overlaps, Py_ssize_t n, int degree, bi
                         power[k] *= x[k]
             x[0], x[1] = power[2] - power[0], power[1] - power[0]
             (<floats*>weights)[v] = add_floats_where(same_floats(0), valid, x[0])
+            totals = add_floats_where(totals, valid, x[0])
             bases = add_floats_where(bases, valid, x[1])
             sizes = add_floats_where(sizes, valid, magnitudes(power[0]) + magnitudes(power[2]))
             spans = add_floats_where(spans, valid, magnitudes(x[0]) + magnitudes(x[1]))
         base += sum_floats(bases)
+        total += sum_floats(totals)
         size += sum_floats(sizes)
         span += sum_floats(spans)
     memset(weights + vectors * INT_LANES, 0, 4 * (round_up(n, 64) - vectors * INT_LANES))
-    return Weighing(base, (6.1 * degree * size + 25 * span) * 2.0 ** -24 + n * 1e-37, 0)
+    return Weighing(base, total, (6.1 * degree * size + 50 * span) * 2.0 ** -24 + n * 1e-37, 0)
 
 
-cdef double sum_floats_unlike(const float* values, const uint64_t* bits, int spin,
-                              Py_ssize_t n) noexcept nogil:
-    """Add the values whose bit is not the spin's. They are padded with zeros to 64."""
+cdef double sum_floats_where(const float* values, const uint64_t* bits,
+                             Py_ssize_t n) noexcept nogil:
+    """Add the values whose bit is set. They are padded with zeros to 64."""
     cdef Py_ssize_t block, w, words_used = ceil_div(n, 64)
     cdef int k, per_word = 64 // INT_LANES, per_block = max(1, <int>INT_LANES)
-    cdef uint64_t unlike, invert = -<uint64_t>(spin > 0)
     cdef floats sums[4]
     cdef double total = 0
     for block in range(ceil_div(words_used, per_block)):  # 16 additions to each of the sums
         for k in range(4):
             sums[k] = same_floats(0)
         for w in range(per_block * block, min(words_used, per_block * block + per_block)):
-            unlike = bits[w] ^ invert
             for k in range(per_word):
-                sums[k % 4] = add_floats_where(sums[k % 4], unlike >> k * INT_LANES,
+                sums[k % 4] = add_floats_where(sums[k % 4], lane_bits(bits + w, k, INT_LANES),
                                                (<const floats*>values)[w * per_word + k])
         total += sum_floats((sums[0] + sums[1]) + (sums[2] + sums[3]))
     return total
@@ -151,7 +159,7 @@ cdef double sum_floats_unlike(const float* values, const uint64_t* bits, int spi
 
 cdef double sum_reals_unlike(const double* values, const uint64_t* bits, int spin,
                              Py_ssize_t n) noexcept nogil:
-    """The same in float64, padded with zeros to 16."""
+    """Add the values whose bit is not the spin's. They are padded with zeros to 16."""
     cdef Py_ssize_t pair
     cdef uint64_t unlike, invert = -<uint64_t>(spin > 0)
     cdef reals even = same_reals(0), odd = same_reals(0)
@@ -160,3 +168,53 @@ cdef double sum_reals_unlike(const double* values, const uint64_t* bits, int spi
         even = add_reals_where(even, unlike, (<const reals*>values)[2 * pair])
         odd = add_reals_where(odd, unlike >> WORD_LANES, (<const reals*>values)[2 * pair + 1])
     return sum_reals(even + odd)
+
+
+cdef double cubic_sum(void* squares, const int8_t* spins, Py_ssize_t neuron) noexcept nogil:
+    cdef const Squares* state = <Squares*>squares
+    cdef const uint64_t* bits = state.by_neuron + neuron * state.depth
+    cdef const shorts* overlaps = <shorts*>state.overlaps
+    cdef Py_ssize_t start = 0, four, k, fours = ceil_div(state.count, 4 * SHORT_LANES), run = fours
+    cdef int64_t on = 0, own
+    cdef ints sums[4]
+    cdef shorts m
+    cdef bint small = state.squares <= INT32_MAX
+    if not small:  # then so many vectors surely add up within a lane
+        run = INT32_MAX // (2 * state.size * state.size)
+    while start < fours:
+        for k in range(4):
+            sums[k] = same_ints(0)
+        for four in range(start, min(fours, start + run)):
+            for k in range(4):
+                m = overlaps[4 * four + k]
+                sums[k] = add_pair_products(
+                    sums[k], shorts_where(lane_bits(bits, 4 * four + k, SHORT_LANES), m), m)
+        if small:
+            on += sum_ints((sums[0] + sums[1]) + (sums[2] + sums[3]))
+        for k in range(0 if small else 4):
+            on += sum_wide(sums[k])
+        start += run
+    own = 4 * (2 * count_set(bits, state.depth) - state.count) - 6 * spins[neuron] * state.total
+    return (3 * (2 * on - state.squares) + own) * state.scale
+
+
+cdef void cubic_flip(void* squares, Py_ssize_t neuron, int spin) noexcept nogil:
+    cdef Squares* state = <Squares*>squares
+    cdef const uint64_t* bits = state.by_neuron + neuron * state.depth
+    cdef shorts* overlaps = <shorts*>state.overlaps
+    cdef Py_ssize_t v, p, vectors = ceil_div(state.count, SHORT_LANES), start = 0
+    cdef Py_ssize_t run = INT32_MAX // (4 * state.size)
+    cdef shorts step
+    cdef ints along
+    while start < vectors:  # (m + step)**2 = m**2 + 2 m step + 4
+        along = same_ints(0)
+        for v in range(start, min(vectors, start + run)):
+            step = signed_by(bits, v, 2 * spin)
+            along = add_pair_products(along, overlaps[v], step)
+            overlaps[v] += step
+        state.squares += 2 * sum_wide(along)
+        start += run
+    for p in range(state.count, vectors * SHORT_LANES):
+        state.overlaps[p] = 0
+    state.squares += 4 * state.count
+    state.total += 2 * spin * (2 * count_set(bits, state.depth) - state.count)

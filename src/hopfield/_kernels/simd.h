@@ -18,7 +18,7 @@
 #else
 #define VECTOR_BYTES 16
 #endif
-#if VECTOR_BYTES > 16
+#ifdef __SSE2__
 #include <immintrin.h>
 #endif
 
@@ -30,6 +30,8 @@
 #define count_word(x) __builtin_popcountll(x)
 #define lowest_bit(x) __builtin_ctzll(x)
 #define to_floats(v) __builtin_convertvector(v, floats)
+typedef float half_floats __attribute__((vector_size(VECTOR_BYTES / 2), aligned(4), may_alias));
+#define widened(p) __builtin_convertvector(*(const half_floats *)(p), reals)
 #define keep_branch() __asm__ volatile("nop")
 #define prefetch(p) __builtin_prefetch(p, 0, 2)
 #else /* MSVC: vectors of one lane */
@@ -37,6 +39,7 @@
 #define VECTOR
 #define count_word(x) ((int)count_bits(x))
 #define to_floats(v) ((float)(v))
+#define widened(p) ((double)*(p))
 #define keep_branch() ((void)0)
 #define prefetch(p) ((void)0)
 static inline int lowest_bit(uint64_t x) { unsigned long i; _BitScanForward64(&i, x); return i; }
@@ -55,6 +58,11 @@ static inline shorts same_shorts(uint16_t x) { shorts zero = {0}; return zero + 
 static inline floats same_floats(float x) { floats zero = {0}; return x - zero; }
 static inline reals same_reals(double x) { reals zero = {0}; return x - zero; }
 
+static inline int64_t sum_wide(ints v) {
+    int64_t sum = 0;
+    for (int i = 0; i < INT_LANES; i++) sum += ((int32_t *)&v)[i];
+    return sum;
+}
 static inline floats magnitudes(floats v) {
     ints bits = *(ints *)&v & INT32_MAX;
     return *(floats *)&bits;
@@ -70,6 +78,8 @@ static inline floats magnitudes(floats v) {
 
 #if VECTOR_BYTES == 64
 
+#undef widened /* which GCC would do in halves */
+#define widened(p) ((reals)_mm512_cvtps_pd(_mm256_loadu_ps(p)))
 #define sum_floats(v) _mm512_reduce_add_ps((__m512)(v))
 #define sum_reals(v) _mm512_reduce_add_pd((__m512d)(v))
 #define logic(a, b, c, table) \
@@ -89,7 +99,10 @@ static inline floats magnitudes(floats v) {
     ((reals)_mm512_mask_add_pd((__m512d)(sum), (__mmask8)(bits), (__m512d)(sum), (__m512d)(v)))
 #define add_byte_products(sum, a, b) \
     ((ints)_mm512_dpbusd_epi32((__m512i)(sum), (__m512i)(a), (__m512i)(b)))
-#define multiply_pairs(a, b) ((ints)_mm512_madd_epi16((__m512i)(a), (__m512i)(b)))
+#define pair_products(a, b) ((ints)_mm512_madd_epi16((__m512i)(a), (__m512i)(b)))
+#define add_pair_products(sum, a, b) \
+    ((ints)_mm512_dpwssd_epi32((__m512i)(sum), (__m512i)(a), (__m512i)(b)))
+#define shorts_where(bits, v) ((shorts)_mm512_maskz_mov_epi16((__mmask32)(bits), (__m512i)(v)))
 #define read_bits(p, n) \
     _mm512_cmpgt_epi8_mask(_mm512_maskz_loadu_epi8(_bzhi_u64(-1, n), p), _mm512_setzero_si512())
 #define write_bits(bits, p, n) \
@@ -110,7 +123,7 @@ static inline words count_bits(words v) {
     __m256i high = _mm256_shuffle_epi8(table, (__m256i)(v >> 4 & 0x0F0F0F0F0F0F0F0F));
     return (words)_mm256_sad_epu8(_mm256_add_epi8(low, high), _mm256_setzero_si256());
 }
-#define multiply_pairs(a, b) ((ints)_mm256_madd_epi16((__m256i)(a), (__m256i)(b)))
+#define pair_products(a, b) ((ints)_mm256_madd_epi16((__m256i)(a), (__m256i)(b)))
 #else
 static inline words count_bits(words v) {
     v -= v >> 1 & 0x5555555555555555;
@@ -119,17 +132,22 @@ static inline words count_bits(words v) {
     v += v >> 8, v += v >> 16, v += v >> 32;
     return v & 0x7F;
 }
-static inline ints multiply_pairs(shorts a, shorts b) {
-    ints both = (ints)(shorts)(a * b), low = ((both & 0xFFFF) ^ 0x8000) - 0x8000;
-    return low + (both >> 16) * (SHORT_LANES > 1);
+static inline ints pair_products(shorts a, shorts b) {
+#ifdef __SSE2__
+    return (ints)_mm_madd_epi16((__m128i)a, (__m128i)b);
+#else
+    ints x = (ints)a, y = (ints)b;
+    ints low = (((x & 0xFFFF) ^ 0x8000) - 0x8000) * (((y & 0xFFFF) ^ 0x8000) - 0x8000);
+    return low + (x >> 16) * (y >> 16);
+#endif
 }
 #endif
 
 static inline ints add_byte_products(ints sum, ints a, ints b) {
 #if VECTOR_BYTES == 32
     __m256i x = (__m256i)a, y = (__m256i)b;
-    ints even = multiply_pairs(a & 0x00FF00FF, _mm256_srai_epi16(_mm256_slli_epi16(y, 8), 8));
-    return sum + (even + multiply_pairs(_mm256_srli_epi16(x, 8), _mm256_srai_epi16(y, 8)));
+    ints even = pair_products(a & 0x00FF00FF, _mm256_srai_epi16(_mm256_slli_epi16(y, 8), 8));
+    return sum + (even + pair_products(_mm256_srli_epi16(x, 8), _mm256_srai_epi16(y, 8)));
 #else
     for (int k = 0; k < 32; k += 8) sum += (a >> k & 255) * (((b >> k & 255) ^ 128) - 128);
     return sum;
@@ -159,6 +177,8 @@ static inline shorts add_shorts_where(shorts sum, uint64_t bits, shorts v) {
     shorts bit = *(const shorts *)lane_bit;
     return sum + (v & lanes_where(shorts, (same_shorts((uint16_t)bits) & bit) == bit));
 }
+#define add_pair_products(sum, a, b) ((sum) + pair_products(a, b))
+#define shorts_where(bits, v) add_shorts_where(same_shorts(0), bits, v)
 static inline floats add_floats_where(floats sum, uint64_t bits, floats v) {
     ints kept = add_ints_where(same_ints(0), bits, *(ints *)&v);
     return sum + *(floats *)&kept;

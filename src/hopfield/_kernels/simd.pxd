@@ -1,4 +1,4 @@
-from libc.stdint cimport int8_t, int16_t, int32_t, uint64_t
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint64_t
 
 
 cdef extern from "simd.h" nogil:
@@ -21,21 +21,26 @@ cdef extern from "simd.h" nogil:
     reals same_reals(double x)
     uint64_t sum_words(words v)
     int32_t sum_ints(ints v)
+    int64_t sum_wide(ints v)
     # The order of these additions varies, so they are for estimates only.
     double sum_floats(floats v)
     double sum_reals(reals v)
+
+    reals widened(const float* values)
     floats to_floats(ints v)
     floats magnitudes(floats v)
 
     words parity(words a, words b, words c)
     words majority(words a, words b, words c)
     words count_bits(words v)
-    ints multiply_pairs(shorts a, shorts b)  # and add neighbours; each product must fit int16
+    ints pair_products(shorts a, shorts b)  # two to a lane
+    ints add_pair_products(ints total, shorts a, shorts b)
     ints add_byte_products(ints total, ints unsigned_bytes, ints signed_bytes)  # four to a lane
 
     # Bit i stands for lane i.
     ints add_ints_where(ints total, uint64_t bits, ints v)
     shorts add_shorts_where(shorts total, uint64_t bits, shorts v)
+    shorts shorts_where(uint64_t bits, shorts v)
     floats add_floats_where(floats total, uint64_t bits, floats v)
     reals add_reals_where(reals total, uint64_t bits, reals v)
 

@@ -3,7 +3,7 @@
 # A kernel writes only through arguments that are not const. `first` and `last` bound a half-open
 # range of neurons. Each kernel is described where it is defined.
 
-from libc.stdint cimport int8_t, int16_t, int32_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 from hopfield._kernels.continuous cimport ByteCue, Quantised, Reference
 from hopfield._kernels.firing cimport TURN_OFF, Firing
@@ -44,8 +44,16 @@ cdef struct Projector:  # W = basis @ basis.T - diag(removed), and one state's s
 
 cdef struct Weighing:  # what comes with the patterns' weights: see interaction.pxd
     double base
+    double total  # of the weights
     double error  # of the base, and of any sum of the weights...
     double relative  # ...plus this share of each
+
+cdef struct Squares:  # one state's overlaps: see cubic.pyx
+    const uint64_t* by_neuron  # `depth` words a neuron, and one spare at the end
+    Py_ssize_t depth, count, size
+    int16_t* overlaps  # padded with zeros to 128
+    int64_t total, squares  # their sum, and that of their squares
+    double scale  # 1 / (3 N**2)
 
 cdef struct Kernels:
     # values.pxi
@@ -92,10 +100,11 @@ cdef struct Kernels:
                         int32_t* overlaps) noexcept nogil
     Weighing weigh_powers(const int32_t* overlaps, Py_ssize_t n, int degree, bint rectified,
                           float unit, float* weights) noexcept nogil
-    double sum_floats_unlike(const float* values, const uint64_t* bits, int spin,
-                             Py_ssize_t n) noexcept nogil
+    double sum_floats_where(const float* values, const uint64_t* bits, Py_ssize_t n) noexcept nogil
     double sum_reals_unlike(const double* values, const uint64_t* bits, int spin,
                             Py_ssize_t n) noexcept nogil
+    double cubic_sum(void* squares, const int8_t* spins, Py_ssize_t neuron) noexcept nogil
+    void cubic_flip(void* squares, Py_ssize_t neuron, int spin) noexcept nogil
     # continuous.pxi
     Quantised quantise(const double* values, Py_ssize_t n, double scale,
                        int32_t* whole) noexcept nogil

@@ -22,12 +22,6 @@ ctypedef fused tracked:
     Callbacks
 
 
-cdef inline shorts signed_by(const uint64_t* bits, size_t vector, int value) noexcept nogil:
-    """`value` in the lanes whose bit is set, and -value in the others."""
-    return add_shorts_where(
-        same_shorts(-value), lane_bits(bits, vector, SHORT_LANES), same_shorts(2 * value))
-
-
 cdef inline bint stays_narrow(Overlaps state, Py_ssize_t flips) noexcept nogil:
     """Whether each overlap fits int16 through so many flips, and their sums int32."""
     cdef int largest = 0
@@ -109,7 +103,7 @@ cdef inline double exact_sum(const tracked* state, const int8_t* spins,
     if tracked is NarrowOverlaps:
         bits = state.of.by_neuron + j * state.of.depth
         for v in range(state.vectors):
-            sums += multiply_pairs(signed_by(bits, v, 1), (<const shorts*>state.of.narrow)[v])
+            sums += pair_products(signed_by(bits, v, 1), (<const shorts*>state.of.narrow)[v])
         return sum_ints(sums) + (state.padding - state.of.count * spins[j])
     elif tracked is WideOverlaps:
         bits = state.of.by_neuron + j * state.of.depth
@@ -125,7 +119,6 @@ cdef inline double exact_sum(const tracked* state, const int8_t* spins,
 
 cdef inline void follow_flip(tracked* state, Py_ssize_t j, int spin) noexcept nogil:
     cdef const uint64_t* bits
-    cdef int64_t firing = 0
     cdef Py_ssize_t v
     if tracked is NarrowOverlaps:
         bits = state.of.by_neuron + j * state.of.depth
@@ -135,9 +128,7 @@ cdef inline void follow_flip(tracked* state, Py_ssize_t j, int spin) noexcept no
     elif tracked is WideOverlaps:
         bits = state.of.by_neuron + j * state.of.depth
         shift_overlaps(bits, spin, state.of.count, state.of.overlaps)
-        for v in range(state.of.depth):
-            firing += count_word(bits[v])
-        state.total += 2 * spin * (2 * firing - state.of.count)
+        state.total += 2 * spin * (2 * count_set(bits, state.of.depth) - state.of.count)
     elif tracked is WholeSums:
         add_twice(<const int16_t*>state.of.rows.values + j * state.of.rows.stride, spin,
                   state.of.rows.stride, state.sums)

@@ -74,7 +74,7 @@ cdef class Packed(Storage):
     cdef int respond_long(self, cnp.ndarray cues, Thresholds thresholds, cnp.ndarray out) except -1:
         if passing_matrix_pays(self.size, self.patterns.rows.count, row_count(cues)):
             return (<Storage>Dense(self.matrix())).respond(cues, thresholds, out)
-        if self.step_ns < 4 * limits.worth_a_thread:
+        if self.step_ns < (2 if row_count(cues) == 1 else 16) * limits.worth_a_thread:
             return Storage.respond_long(self, cues, thresholds, out)
         cues, out = np.atleast_2d(cues, out)
         for start in range(0, len(cues), 8):

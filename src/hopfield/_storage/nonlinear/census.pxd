@@ -22,7 +22,7 @@ cdef struct Census:
     Group* groups
     Py_ssize_t group_count
 
-    # What `estimate` gives for each neuron
+    # What `estimate_all` gives for each neuron
     double* sums
     double* errors
 
@@ -44,6 +44,8 @@ cdef enum Need:
 cdef Census new_census(const BitRows* patterns) noexcept nogil
 cdef void begin(Census* census, const int8_t* states, const uint64_t* cue, const int32_t* overlaps,
                 int shift) noexcept nogil
-cdef Py_ssize_t pick(Census* census, Interaction interaction, int64_t least_reach) noexcept nogil
-cdef int estimate(Census* census, Interaction interaction, Need need, bint finely) noexcept nogil
-cdef double exact_sum(Census* census, Interaction interaction, Py_ssize_t neuron) noexcept nogil
+cdef Py_ssize_t pick_reaching(Census* census, Interaction interaction,
+                              int64_t least_reach) noexcept nogil
+cdef int estimate_all(Census* census, Interaction interaction, Need need,
+                      bint finely) noexcept nogil
+cdef double tallied_sum(Census* census, Interaction interaction, Py_ssize_t neuron) noexcept nogil

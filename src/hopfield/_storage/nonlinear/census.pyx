@@ -53,7 +53,8 @@ cdef void begin(Census* census, const int8_t* states, const uint64_t* cue, const
     census.shift, census.listed = shift, -1
 
 
-cdef Py_ssize_t pick(Census* census, Interaction interaction, int64_t least_reach) noexcept nogil:
+cdef Py_ssize_t pick_reaching(Census* census, Interaction interaction,
+                              int64_t least_reach) noexcept nogil:
     """Put in `picked` the patterns whose overlaps reach so far, and return their count."""
     cdef int32_t high = max(-INT32_MAX, min(least_reach, INT32_MAX))
     return kernels.pick_outside(census.overlaps, census.patterns.count,
@@ -61,12 +62,12 @@ cdef Py_ssize_t pick(Census* census, Interaction interaction, int64_t least_reac
 
 
 cdef void sort(Census* census, Interaction interaction, int64_t least_reach) noexcept nogil:
-    """List the patterns that `pick` gives, by a counting sort."""
+    """List the patterns that `pick_reaching` gives, by a counting sort."""
     cdef const int32_t* overlaps = census.overlaps
     cdef const uint32_t* picked = census.picked
     cdef uint32_t* bins = census.bins
     cdef Py_ssize_t count = census.patterns.count, k, start = 0
-    cdef Py_ssize_t listed = pick(census, interaction, least_reach)
+    cdef Py_ssize_t listed = pick_reaching(census, interaction, least_reach)
     cdef int64_t highest = kernels.largest(overlaps, count)
     cdef int64_t lowest = kernels.smallest(overlaps, count)
     if not interaction.two_sided:
@@ -143,7 +144,8 @@ cdef double add_planes(Census* census, double allowed) noexcept nogil:
             against[j] += (signed_sums[j] + total) * (unit / 2)
 
 
-cdef int estimate(Census* census, Interaction interaction, Need need, bint finely) noexcept nogil:
+cdef int estimate_all(Census* census, Interaction interaction, Need need,
+                      bint finely) noexcept nogil:
     """Fill `sums` and `errors`; -1 if out of memory."""
     cdef Py_ssize_t size = census.patterns.size, count = census.patterns.count, j
     cdef const int8_t* states = census.states
@@ -193,7 +195,7 @@ cdef inline Level* at_level(Level* levels, Py_ssize_t* count, int64_t level) noe
     return levels + count[0] - 1
 
 
-cdef double exact_sum(Census* census, Interaction interaction, Py_ssize_t neuron) noexcept nogil:
+cdef double tallied_sum(Census* census, Interaction interaction, Py_ssize_t neuron) noexcept nogil:
     """The defining sum, from a tally of every pattern."""
     cdef const uint64_t* column = census.patterns.bits + neuron // 64
     cdef Py_ssize_t stride = census.patterns.stride, count = 0, g, k, on, agreeing, others

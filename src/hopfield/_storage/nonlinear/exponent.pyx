@@ -125,5 +125,5 @@ cdef class Exponent(Interaction):
             values[p] = (1 + self.q) * self.decay(top - 1 - overlaps[p])
             total += values[p]
         memset(values + count, 0, 8 * (round_up(count, 16) - count))
-        return Weighing(
-            total * self.q / (1 + self.q), count * 1e-300, ROUNDING + count * DBL_EPSILON)
+        return Weighing(base=total * self.q / (1 + self.q), total=total, error=count * 1e-300,
+                        relative=ROUNDING + count * DBL_EPSILON)

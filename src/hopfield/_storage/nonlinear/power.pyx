@@ -35,7 +35,7 @@ cdef class Power(Interaction):
 
     def __init__(self, Py_ssize_t size, int degree, bint rectified):
         self.size, self.degree, self.rectified = size, degree, rectified
-        self.two_sided, self.narrow = not rectified, True
+        self.two_sided, self.narrow, self.cubic = not rectified, True, degree == 3 and not rectified
 
     cdef double strength(self, int64_t level, int64_t top) noexcept nogil:
         """Builds a**k - b**k up from k = 1 by sums of positive terms, so that nothing cancels."""

@@ -6,58 +6,28 @@ longer small, the list is drawn up again. At a low degree or beta the list is al
 """
 
 cimport cython
-cimport numpy as cnp
 from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
 from hopfield._bits cimport Patterns
-from hopfield._buffers cimport check, data
+from hopfield._buffers cimport check
 from hopfield._kernels.dispatch cimport kernels
-from hopfield._kernels.table cimport (
-    LINE_WORDS, BitRows, Weighing, ceil_div, line_aligned, round_up,
-)
+from hopfield._kernels.table cimport LINE_WORDS, BitRows, Weighing, ceil_div, round_up
 from hopfield._storage.nonlinear.census cimport (
-    VALUES, Census, begin, estimate, exact_sum, new_census, pick,
+    VALUES, Census, begin, estimate_all, new_census, pick_reaching, tallied_sum,
 )
+from hopfield._storage.nonlinear.columns cimport Columns
 from hopfield._storage.nonlinear.interaction cimport Balance, Interaction
 from hopfield._storage.tracker cimport Tracker
 from hopfield._tuning cimport census_ns, least_shortlist, shortlist_pays
-
-cnp.import_array()
 
 cdef enum:
     LEAST_FLIPS = 8  # that a new list is good for
 
 # The share of the strongest pattern's pull that the others may add: in a new list, and at most.
 cdef double FRESH = 2.0 ** -14, STALE = 2.0 ** -9
-
-
-@cython.final
-cdef class Columns:
-    """All the patterns' bits by neuron: a second copy, built when a list first needs it."""
-    cdef Patterns patterns
-    cdef cnp.ndarray bits
-
-    def __init__(self, Patterns patterns):
-        self.patterns = patterns
-
-    @property
-    def nbytes(self):
-        return 0 if self.bits is None else self.bits.nbytes
-
-    cdef const uint64_t* get(self) noexcept nogil:
-        """NULL if out of memory."""
-        if self.bits is None:
-            with gil:
-                try:
-                    bits = self.patterns.by_neuron(False, False)
-                except MemoryError:
-                    return NULL
-                if self.bits is None:  # another thread may be using its own by now
-                    self.bits = bits
-        return <uint64_t*>line_aligned(data(self.bits))
 
 
 cdef double call_estimate(void* tracker, Py_ssize_t neuron, bint sign_only,
@@ -86,7 +56,7 @@ cdef class Shortlist(Tracker):
     cdef bint weighed
     cdef void* weights
     cdef Balance balance
-    cdef double relative_error
+    cdef double total, relative_error
     cdef BitRows own_rows  # room for a short list
     cdef uint64_t* own_columns
     cdef int32_t* own_overlaps
@@ -126,7 +96,7 @@ cdef class Shortlist(Tracker):
         return &self.census
 
     cdef double exact_sum(self, Py_ssize_t neuron) noexcept nogil:
-        return exact_sum(self.current_census(), self.interaction, neuron)
+        return tallied_sum(self.current_census(), self.interaction, neuron)
 
     cdef double energy(self) noexcept nogil:
         cdef Py_ssize_t count = self.patterns.rows.count
@@ -134,7 +104,7 @@ cdef class Shortlist(Tracker):
 
     cdef int refresh(self) noexcept nogil:
         if not self.census_estimated:
-            self.census_estimated = estimate(
+            self.census_estimated = estimate_all(
                 self.current_census(), self.interaction, VALUES, False) == 0
         return self.census_estimated - 1
 
@@ -149,12 +119,12 @@ cdef class Shortlist(Tracker):
         return self.columns + neuron * ceil_div(self.count, 64)
 
     cdef double telling_pull(self, int64_t top) noexcept nogil:
-        """The weakest that a cost's value turns on: see `estimate` in census.pyx."""
+        """The weakest that a cost's value turns on: see `estimate_all` in census.pyx."""
         cdef int64_t level = max(top - 4, 0) if self.interaction.two_sided else top - 4
         return fabs(self.interaction.strength(level, top))
 
     cdef Py_ssize_t pick(self, int64_t least_reach) noexcept nogil:
-        return pick(&self.census, self.interaction, least_reach)
+        return pick_reaching(&self.census, self.interaction, least_reach)
 
     cdef void draw_up(self) noexcept nogil:
         cdef Census* census = self.current_census()
@@ -198,7 +168,7 @@ cdef class Shortlist(Tracker):
             base=weighing.base, against=0, top=top, shift=1,
             base_error=weighing.error + weighing.relative * weighing.base + others,
             against_error=weighing.error + 2 * others)
-        self.relative_error, self.weighed = weighing.relative, True
+        self.total, self.relative_error, self.weighed = weighing.total, weighing.relative, True
         return True
 
     cdef double estimate(self, Py_ssize_t neuron, bint sign_only, double* error) noexcept nogil:
@@ -215,8 +185,9 @@ cdef class Shortlist(Tracker):
                 return 0
         cdef Balance balance = self.balance
         if self.interaction.narrow:
-            balance.against = kernels.sum_floats_unlike(
-                <float*>self.weights, self.column(neuron), spin, self.count)
+            balance.against = kernels.sum_floats_where(
+                <float*>self.weights, self.column(neuron), self.count)
+            balance.against = self.total - balance.against if spin > 0 else balance.against
         else:
             balance.against = kernels.sum_reals_unlike(
                 <double*>self.weights, self.column(neuron), spin, self.count)

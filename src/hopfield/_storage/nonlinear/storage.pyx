@@ -12,7 +12,7 @@ from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport UNSURE, Step
 from hopfield._overlaps cimport Probe, load_cues, new_probe
 from hopfield._storage.nonlinear.census cimport (
-    DECISIONS, SIGNS, VALUES, Census, Need, begin, estimate, exact_sum, new_census,
+    DECISIONS, SIGNS, VALUES, Census, Need, begin, estimate_all, tallied_sum, new_census,
 )
 from hopfield._storage.nonlinear.interaction cimport ACCURACY, Interaction
 from hopfield._storage.storage cimport Storage, Thresholds, step_for
@@ -21,7 +21,9 @@ from hopfield._tuning cimport census_ns, cues_for_census, overlaps_ns, tally_ns
 
 import numpy as np
 
-from hopfield._storage.nonlinear.shortlist import Columns, Shortlist
+from hopfield._storage.nonlinear.columns import Columns
+from hopfield._storage.nonlinear.cubic import LARGEST_SIZE, Cubic
+from hopfield._storage.nonlinear.shortlist import Shortlist
 from hopfield._threads import split
 
 cnp.import_array()
@@ -42,7 +44,8 @@ cdef class Nonlinear(Storage):
         return self.columns.nbytes
 
     cdef Tracker tracker(self, bint one_at_a_time, bint precise):
-        return Shortlist(self.patterns, self.interaction, self.columns)
+        cubic = one_at_a_time and self.interaction.cubic and self.size <= LARGEST_SIZE
+        return (Cubic if cubic else Shortlist)(self.patterns, self.interaction, self.columns)
 
     cdef int step(self, const Step* block) noexcept nogil:
         cdef Py_ssize_t count = self.patterns.rows.count, done = 0, b
@@ -68,23 +71,23 @@ cdef class Nonlinear(Storage):
         cdef double total
         cdef int finely
         if block.fired == NULL:
-            if estimate(census, self.interaction, VALUES, True) < 0:
+            if estimate_all(census, self.interaction, VALUES, True) < 0:
                 return -1
             for j in range(self.size):
                 total = census.sums[j]
                 if not census.errors[j] <= ACCURACY * fabs(total):
-                    total = exact_sum(census, self.interaction, j)
+                    total = tallied_sum(census, self.interaction, j)
                 block.sums[start + j] = total
             return 0
         for finely in range(2):
-            if estimate(census, self.interaction, need, finely) < 0:
+            if estimate_all(census, self.interaction, need, finely) < 0:
                 return -1
             unsure = kernels.decide(block, start, 0, self.size, census.sums, census.errors, 1)
             if unsure * tally_ns(census.patterns.count) < census_ns(self.size, census.listed):
                 break
         for j in range(self.size if unsure else 0):
             if block.fired[start + j] == UNSURE:
-                total = exact_sum(census, self.interaction, j)
+                total = tallied_sum(census, self.interaction, j)
                 kernels.decide(block, start, j, j + 1, &total, NULL, 0)
         return 0
 
@@ -101,13 +104,15 @@ cdef class Nonlinear(Storage):
         cdef Probe probe = new_probe(&self.patterns.rows, 2)
         cdef Census census = new_census(&self.patterns.rows)
         cdef Py_ssize_t count = self.patterns.rows.count, p
+        cdef int64_t both_ways
         cdef int status = -1
         with nogil:
             if probe.memory != NULL and census.memory != NULL:
                 load_cues(&probe, states, 2)
                 kernels.overlaps(&self.patterns.rows, &probe.cues, probe.overlaps)
                 for p in range(count):
-                    probe.overlaps[p] = (<int64_t>probe.overlaps[p] + probe.overlaps[count + p]) >> 1
+                    both_ways = <int64_t>probe.overlaps[p] + probe.overlaps[count + p]
+                    probe.overlaps[p] = both_ways // 2
                 begin(&census, states, probe.cues.bits, probe.overlaps, 0)
                 status = self.deliver(&census, step, 0)
         free(probe.memory)

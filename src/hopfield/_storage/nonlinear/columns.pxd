@@ -1,0 +1,12 @@
+cimport cython
+cimport numpy as cnp
+from libc.stdint cimport uint64_t
+
+from hopfield._bits cimport Patterns
+
+
+@cython.final
+cdef class Columns:
+    cdef Patterns patterns
+    cdef cnp.ndarray bits
+    cdef const uint64_t* get(self) noexcept nogil
