@@ -14,7 +14,8 @@ ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests" / "data"
 RULES = ["hebb", "storkey", "projection", "perceptron"]
 KINDS = [*RULES, "dense hebb", "dense projection", "real", "whole", "tied", "asymmetric"]
-BINARY_KINDS = ["hebb", "dense hebb", "real", "whole", "tied", "asymmetric"]
+KINDS += ["sparse real", "sparse tied", "sparse ones"]
+BINARY_KINDS = ["hebb", "dense hebb", *KINDS[6:]]
 SETTINGS = [(kind, "bipolar") for kind in KINDS] + [(kind, "binary") for kind in BINARY_KINDS]
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs fork, signals or file modes")
@@ -38,6 +39,12 @@ def network(kind, size, count, rng, **options):
     if kind.split()[-1] in RULES:
         storage = "dense" if " " in kind else "auto"
         return trained(patterns, rule=kind.split()[-1], storage=storage, **options)
+    if kind.startswith("sparse"):
+        W = weights(network("real" if kind == "sparse real" else "tied", size, count, rng))
+        W = np.sign(W) if kind == "sparse ones" else W * (np.abs(W) % 1 < 0.15)
+        W += np.diag(rng.integers(-1, 2, size) * (rng.random(size) < 0.2))
+        sparse = pytest.importorskip("scipy.sparse").csr_array(W)
+        return HopfieldNetwork.from_weights(sparse, **options)
     W = rng.normal(size=(size, size))
     if kind == "whole":  # too large for float32
         W = np.round(W * 2.0**30)
@@ -89,3 +96,10 @@ def python(code, *args, cwd=None, timeout=300, **env):
     )
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
+
+
+def lattice(side):
+    """The square lattice's couplings, with periodic edges."""
+    sparse = pytest.importorskip("scipy.sparse")
+    ring = sparse.csr_array(np.roll(np.eye(side), 1, 0) + np.roll(np.eye(side), -1, 0))
+    return sparse.kronsum(ring, ring)

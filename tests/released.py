@@ -55,9 +55,7 @@ RUNS = {
     "large": lambda: simulation("hebb", "random", size=33_000).run(1, record="state").state,
     "corrupt": lambda: corrupt(random_patterns(4, 50, rng=0), 0.2, rng=1),
     "retrieval": lambda: (
-        experiments.retrieval(101, 0.2, noise=0.13, temperature=[0, 0.3], networks=2, rng=0)[
-            "overlap"
-        ]
+        experiments.retrieval(101, 0.2, noise=0.13, networks=2, rng=0)["overlap"]
         > np.linspace(0, 1, 50)[:, None]
     ),
 }

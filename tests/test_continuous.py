@@ -247,3 +247,35 @@ def test_negative_zero_can_be_forgotten():
     memory = memory_of([-0.0, 1])
     memory.forget([0, 1])
     assert memory.n_patterns == 0
+
+
+@pytest.mark.parametrize(("offset", "outliers"), [(0, []), (1e6, []), (0, [[1e9]])])
+def test_recall_leaves_a_saddle(offset, outliers):
+    memory = memory_of([[offset], [offset + 200], *outliers], beta=2e-4, dtype="f4")
+    assert memory.recall([offset + 103]).state - offset == pytest.approx(195.75, abs=0.1)
+
+
+def test_a_batch_is_as_accurate_as_one_cue(rng):
+    memory = memory_of(np.tile([[0], [1], [3]], (20, 1)) + 1e6, beta=1e-6, dtype="f4")
+    assert_allclose(memory.energy(np.full((40, 1), 1e6)), memory.energy([1e6]), 1e-4)
+    far = rng.normal(size=(100, 32))
+    far *= 1000 / np.linalg.norm(far, axis=1, keepdims=True)
+    memory, cues = memory_of([*far, *-far], beta=1, dtype="f4"), rng.normal(0, 1e-4, (64, 32))
+    assert_allclose(memory.present(cues), [memory.present(cue) for cue in cues], atol=1e-3)
+
+
+def test_a_huge_pattern_leaves_the_others_alone():
+    ordinary, cues = [[0], [1], [5], [6], [7]], [[0.2], [4]]
+    both = [memory_of(patterns, beta=1) for patterns in (ordinary, [*ordinary, [1e160]])]
+    assert_allclose(*(memory.present(cues) for memory in both), 1e-15)
+    assert memory_of([[1e-30], [2e-30], [1e300]]).nearest([2e-30]) == 1
+    assert memory_of(1e200 * np.eye(2), similarity="dot").energy([1e200, 0]) == 0
+
+
+@similarities
+def test_fractional_ties_are_exact(similarity, rng):
+    for pattern in rng.random((200, 3)):
+        memory = memory_of([pattern, np.roll(pattern, 1)], similarity=similarity)
+        assert memory.nearest([0.1] * 3) == 0
+        ahead = np.roll(pattern, 1)[0] > pattern[0]
+        assert memory.nearest([np.nextafter(0.1, 1), 0.1, 0.1]) == ahead

@@ -47,6 +47,13 @@ BESIDE = {
         sim = Simulation(HopfieldNetwork(200_000), np.ones(200_000), dynamics="metropolis")
         fork_beside(lambda: sim.state, lambda: sim.step() == 200_000)
     """,
+    "running replicas": """
+        sim = Simulation(HopfieldNetwork(3000), np.ones((40, 3000)), dynamics="metropolis")
+        def check():  # at a tie Metropolis flips, so the count tells the state
+            sim.step()
+            return (sim.state == (sim.sweeps % 2 == 0)).all()
+        fork_beside(lambda: sim.run(50), check)
+    """,
     "BLAS": """
         net = HopfieldNetwork.from_weights(np.random.default_rng(0).normal(size=(1000, 1000)))
         cues = random_patterns(300, 1000, rng=0)

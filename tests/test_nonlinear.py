@@ -228,3 +228,11 @@ def test_there_is_no_matrix():
         trained(bits("01"), rule="exponential").getMatrix()
     with pytest.raises(TypeError, match="degree must be an integer"):
         Polynomial(2.5)
+
+
+def test_extremes_neither_underflow_nor_vanish():
+    pattern = np.arange(4096) < 2050
+    energy = trained(pattern, rule=Polynomial(100)).energy(np.ones(4096))
+    assert energy == pytest.approx(-(4**100) / (100 * 4096**99), 1e-12, 0)
+    flat = trained(bits("110", "111", "101"), rule=Exponential(5e-324))
+    assert_allclose(flat.fields(bits("111")), [1, 1 / 3, 1 / 3])

@@ -49,6 +49,8 @@ def test_one_picture_masks_a_stack(rng):
     assert_array_equal(result.state.reshape(3, 100), net.recall(cues, known=mask).state)
     with pytest.raises(HopfieldException, match="each of 3 states"):
         net.recall(cues, clamp=np.ones((2, 10, 10)))
+    with pytest.raises(HopfieldException, match="transposed"):
+        net.recall(cues.reshape(3, 4, 25), known=np.ones((25, 4)))
 
 
 def test_a_column():

@@ -75,3 +75,14 @@ def test_a_picture_is_upright_whatever_the_settings(ax):
 def test_curves_take_any_style(style, ax, table):
     line = plot.curves(table, ax=ax, **style).containers[0].lines[0]
     assert line.get_marker() == style.get("marker", style.get("fmt", "."))
+
+
+def test_a_trace_of_replicas(ax, rng):
+    net = network("hebb", 50, 2, rng)
+    sim = Simulation(net, np.ones((3, 50)), temperature=1, rng=0)
+    trace = sim.run(6, record=["overlaps", "magnetization", "state"])
+    lines = plot.trace(trace, ax=ax).lines
+    assert [line.get_color() for line in lines] == ["C0"] * 3 + ["C1"] * 3
+    assert_array_equal(lines[4].get_ydata(), trace.overlaps[:, 1, 1])
+    assert len(plot.trace(trace, "magnetization").lines) == 3
+    assert plot.trace(trace, "state").collections[0].get_array().shape == (150, 6)

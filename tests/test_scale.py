@@ -46,6 +46,21 @@ def test_a_million_neurons():
 
 
 @linux
+def test_a_large_lattice_with_replicas():
+    pytest.importorskip("scipy")
+    code = """
+        from scipy import sparse
+        ring = sparse.diags([1.0] * 4, [-2047, -1, 1, 2047], (2048, 2048))
+        net = HopfieldNetwork.from_weights(sparse.kronsum(ring, ring, "csr"))
+        sim = Simulation(net, np.ones((8, 2048, 2048), bool), temperature=2, rng=0)
+        trace = sim.run(3, record="energy")
+        assert (np.abs(trace.energy / 2048**2 + 1.8) < 0.1).all()
+        print(megabytes("VmHWM"))
+    """
+    assert measured(code) < 1500
+
+
+@linux
 def test_a_million_patterns():
     code = """
         net, rng = HopfieldNetwork(1024, rule="exponential"), np.random.default_rng(0)

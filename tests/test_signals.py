@@ -11,6 +11,7 @@ from numpy.testing import assert_array_equal
 
 import hopfield
 from hopfield import HopfieldNetwork, Simulation, random_patterns
+from hopfield.rules import Exponential, Polynomial
 
 pytestmark = posix
 
@@ -77,6 +78,14 @@ def test_a_handler_can_use_the_network_in_mid_call():
             net.present(patterns[:48])
     """
     python(code, timeout=60)
+
+
+@pytest.mark.parametrize("rule", [Polynomial(21), Exponential(1e-9)], ids=repr)
+def test_ctrl_c_is_not_lost_in_exact_arithmetic(rule, rng):
+    patterns = random_patterns(300, 500, rng=rng)
+    net = HopfieldNetwork(500, rule=rule)
+    net.train([*patterns, *~patterns])
+    interrupt(lambda: [net.present(pattern) for pattern in np.tile(patterns, (100, 1))], 0.01)
 
 
 def test_a_handlers_training_is_not_lost(rng):

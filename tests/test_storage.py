@@ -84,6 +84,16 @@ def test_the_tie_rules(ties, expected):
     assert_array_equal(untrained, bits({"off": "00", "on": "11", "keep": "01"}[ties]))
 
 
+@pytest.mark.parametrize(("weight", "bias"), [(2**40, 1e-5), (1000, 1e-14), (1000, -1e-14)])
+def test_large_whole_weights_swallow_no_bias(weight, bias):
+    W = weight * (1 - np.eye(2))
+    net = HopfieldNetwork.from_weights(
+        W, bias=bias, neurons="binary", ties="on" if bias < 0 else "off"
+    )
+    assert_array_equal(net.fields([0, 0]), [bias, bias])
+    assert (net.present([0, 0]) == (bias > 0)).all()
+
+
 def test_silent_binary_neurons_send_nothing(rng):
     net = HopfieldNetwork.from_weights([[0, -1], [-1, 0]], neurons="binary")
     assert_array_equal(net.present(bits("00")), bits("00"))

@@ -1,8 +1,6 @@
 """Operations on large arrays that fail quickly and can be interrupted."""
 
 import math
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,8 +10,6 @@ from hopfield._machine import require_memory
 from hopfield._threads import split, with_blas
 from hopfield._tuning import MULTIPLIES_AT_ONCE, copy_ns
 from hopfield._types import Floats
-
-product: Callable[..., NDArray[Any]] = partial(with_blas, np.matmul)
 
 
 def new_array(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> NDArray[Any]:
@@ -43,6 +39,11 @@ def copy_matrix(source: NDArray[Any]) -> Floats:
     target = new_matrix(len(source))
     copy_rows(target, source)
     return target
+
+
+def product(a: NDArray[Any], b: NDArray[Any], out: NDArray[Any] | None) -> NDArray[Any]:
+    result: NDArray[Any] = with_blas(np.matmul, a, b, out=out)
+    return result
 
 
 def matmul(a: NDArray[Any], b: NDArray[Any], out: NDArray[Any] | None = None) -> NDArray[Any]:

@@ -22,7 +22,7 @@ from hopfield._threads import split
 
 cnp.import_array()
 
-USE_KNOWN = "mark missing values with recall's known="
+USE_KNOWN = "mark each missing value False in recall's known="
 
 
 cpdef cnp.ndarray read_states(object patterns, Py_ssize_t size, object error, str verb):

@@ -7,7 +7,7 @@ units: n @ W = (s @ W + c) / 2, where c holds W's column sums.
 cimport cython
 cimport numpy as cnp
 from libc.float cimport DBL_MAX
-from libc.math cimport fabs
+from libc.math cimport copysign, fabs, nextafter, rint
 from libc.stdint cimport int8_t
 
 from hopfield._bits cimport Patterns
@@ -94,7 +94,12 @@ cdef class Model:
             thresholds[j] = -(own + outer) / gain
             margins[j] = min(doubt * fabs(own) + doubt * fabs(outer), DBL_MAX)
         for j in range(size if column_sums != NULL else 0):
+            own = thresholds[j]
             thresholds[j] -= column_sums[j]
+            # Whole sums must not meet a threshold that only rounding has made whole.
+            outer = own - (thresholds[j] + column_sums[j])
+            if fabs(outer) > margins[j] and thresholds[j] == rint(thresholds[j]):
+                thresholds[j] = nextafter(thresholds[j], copysign(DBL_MAX, outer))
         for j in range(size if rounding != NULL else 0):
             margins[j] += TIE * rounding[j]
 

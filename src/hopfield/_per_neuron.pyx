@@ -4,7 +4,7 @@ cimport numpy as cnp
 from libc.math cimport INFINITY, fabs
 from libc.string cimport memcpy
 
-from hopfield._buffers cimport data, new_vector, row_count
+from hopfield._buffers cimport data, new_like, new_vector, row_count
 from hopfield._inputs cimport as_rows
 
 import numpy as np
@@ -26,11 +26,15 @@ cdef cnp.ndarray one_or_each(str name, cnp.ndarray array, Py_ssize_t size, Py_ss
     raise HopfieldException(f"{name} needs {size} entries{each}, but has shape {shape}")
 
 
-def read_mask(str name, value, Py_ssize_t size, Py_ssize_t count=1):
-    """A read-only bool copy; None stays None."""
+def read_mask(str name, value, Py_ssize_t size, Py_ssize_t count=1, tuple like=()):
+    """A read-only bool copy; None stays None. `like` is the shape of the states it is for."""
     if value is None:
         return None
-    given = one_or_each(name, real_array(name, value), size, count)
+    given = real_array(name, value)
+    picture, own = like[max(0, len(like) - 2):], given.shape[max(0, given.ndim - 2):]
+    if own != picture and own == picture[::-1] and 1 not in picture:
+        raise HopfieldException(f"{name} has shape {given.shape}, which looks transposed: use .T")
+    given = one_or_each(name, given, size, count)
     if given.dtype == bool:
         given = given.view(np.uint8)  # Pillow's True is 255
     elif given.any() and not any([np.isin(given, [0, on]).all() for on in (1, 255)]):
@@ -44,21 +48,24 @@ def read_partial(cues, known, Py_ssize_t size):
     """The cues as an array, their rows and the mask, with a known value at each unknown entry."""
     array = real_array("The pattern", cues, MatrixError, gaps=True)
     rows = as_rows(array, size, MatrixError, "recall")
-    mask = np.broadcast_to(read_mask("known", known, size, row_count(rows)), (<object>rows).shape)
+    mask = read_mask("known", known, size, row_count(rows), array.shape)
+    mask = np.broadcast_to(mask, (<object>rows).shape)
     stand_in = rows.flat[np.argmax(mask)] if mask.any() else False
     return array, np.where(mask, rows, stand_in), np.ascontiguousarray(mask)
 
 
-def read_vector(str name, value, Py_ssize_t size):
+def read_vector(str name, value, Py_ssize_t size, Py_ssize_t count=1):
     """A read-only float64 copy of one finite number or one a neuron; None stays None."""
     if value is None:
         return None
     cdef cnp.ndarray given = value if cnp.PyArray_CheckExact(value) else None
     if given is None or cnp.PyArray_TYPE(given) != cnp.NPY_DOUBLE:
         given = real_array(name, value)
-    cdef cnp.ndarray vector = new_vector(size, cnp.NPY_DOUBLE)
     if cnp.PyArray_NDIM(given):
-        given = one_or_each(name, given, size, 1)
+        given = one_or_each(name, given, size, count)
+    cdef cnp.ndarray vector = (new_like(given, cnp.NPY_DOUBLE) if cnp.PyArray_NDIM(given)
+                               else new_vector(size, cnp.NPY_DOUBLE))
+    size = cnp.PyArray_SIZE(vector)
     if (cnp.PyArray_NDIM(given) and cnp.PyArray_TYPE(given) == cnp.NPY_DOUBLE
             and cnp.PyArray_ISCARRAY_RO(given)):  # as a simulation's loop sets it at every step
         memcpy(data(vector), data(given), 8 * size)

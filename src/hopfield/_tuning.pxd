@@ -11,6 +11,7 @@ cimport cython
 cdef class Limits:
     cdef public double brief  # ns that are not worth releasing the GIL for
     cdef public double worth_a_thread  # ns
+    cdef public double lanes_handicap  # the factor on their estimated time
     cdef public double time_slice  # ns between looks at Ctrl-C
 
 
@@ -201,6 +202,39 @@ cdef inline Py_ssize_t cues_for_screen(Py_ssize_t count) noexcept nogil:
 cdef inline bint products_pay(double weighty, double count, double cues) noexcept nogil:
     """Whether BLAS on all the patterns beats taking the weighty ones one by one."""
     return weighty > 16 + count * (0.05 + 2 / cues)
+
+
+# Sparse weights, and lanes
+
+cdef inline double sparse_step_ns(double size, double connections) noexcept nogil:
+    return 50 + 2 * size + 0.8 * connections
+
+
+cdef inline double connections_ns(double connections, double count) noexcept nogil:
+    """Their weights, from so many patterns."""
+    return connections * (3 + count / 500)
+
+
+cdef inline double column_lanes_ns(double inputs) noexcept nogil:
+    """One visit in 32 states."""
+    return 10 + 0.65 * inputs
+
+
+cdef inline double packed_lanes_ns(double count) noexcept nogil:
+    return 10 + 0.35 * count
+
+
+cdef inline double one_visit_ns(double exact_ns, double flip_ns, double flip_rate) noexcept nogil:
+    """One state's. Kept sums make a visit cheap unless flips spoil them, or there are none."""
+    return 3 + flip_rate * (6 + flip_ns) + (exact_ns if exact_ns <= flip_ns else 0) * min(
+        1, 0.3 + 50 * flip_rate)
+
+
+cdef inline bint lanes_pay(double lanes_ns, double visit_ns, double states, int vector_lanes,
+                           double handicap) noexcept nogil:
+    """Half as many lanes take about half as long, and narrower vectors longer."""
+    cdef double slowdown = (0.6 if states <= 16 else 1) * (16.0 / vector_lanes) ** 1.3
+    return vector_lanes > 1 and handicap * lanes_ns * slowdown < states * visit_ns
 
 
 # Sweeps

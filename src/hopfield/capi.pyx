@@ -68,7 +68,7 @@ cdef Handle* open(object network, str dynamics, str update, object rng) except N
     cdef Session session = Session(
         network.size, option("update", update, UPDATES), option("dynamics", dynamics, DYNAMICS),
         draw_seed(rng))
-    session.attach(network._current.get(), False)
+    session.follow(network._current.get(), False, False)
     session.fired = <int8_t*>session.tracker.allocate(session.size)
     Py_INCREF(session)
     return <Handle*><void*>session

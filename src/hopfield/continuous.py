@@ -81,7 +81,7 @@ class ContinuousMemory:
         given = real_array("The pattern", cues, MatrixError, gaps=known is not None)
         rows = as_rows(given, self.size, MatrixError, verb)
         single, rows = rows.ndim == 1, rows.reshape(-1, rows.shape[-1])
-        mask = read_mask("known", known, rows.shape[1], len(rows))
+        mask = read_mask("known", known, rows.shape[1], len(rows), given.shape)
         if mask is not None:
             mask = np.ascontiguousarray(np.broadcast_to(mask, rows.shape))
             rows = np.where(mask, rows, 0)

@@ -152,11 +152,9 @@ def _one_network(
         if temperature == 0:
             states, cell["sweeps"], _, _ = net.recall(states, max_sweeps=max_sweeps)
         else:
-            sim = Simulation(net, states[0], temperature=temperature, rng=rng)
-            for state in states:
-                sim.state = state
-                sim.run(max_sweeps)
-                state[:] = sim.state
+            sim = Simulation(net, states, temperature=temperature, rng=rng)
+            sim.run(max_sweeps)
+            states = sim.state
             cell["sweeps"] = max_sweeps
         cell["load"], cell["noise"], cell["temperature"] = load, noise, temperature
         cell["overlap"] = (size - 2 * np.count_nonzero(states != targets, axis=1)) / size

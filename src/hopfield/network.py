@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from hopfield._arrays import copy_matrix
 from hopfield._bits import Patterns
-from hopfield._checks import integer, network_size, option, positive_number, real_array
+from hopfield._checks import integer, network_size, option, positive_number
 from hopfield._current import Current
 from hopfield._dynamics.settle import STATUSES, settle
 from hopfield._dynamics.walker import UPDATES, draw_seed
@@ -22,11 +22,10 @@ from hopfield._model import Model
 from hopfield._overlaps import nearest, overlaps
 from hopfield._per_neuron import read_mask, read_partial, read_vector
 from hopfield._rules import new_model, read_rule
-from hopfield._rules.given import Given
 from hopfield._rules.rule import Rule
-from hopfield._storage.dense import Dense
 from hopfield._types import Bools, Floats, Seed, Update
-from hopfield.errors import HopfieldException, MatrixError, NeuralNetworkError
+from hopfield._weights import given_model, qubo_terms, to_sparse
+from hopfield.errors import MatrixError, NeuralNetworkError
 from hopfield.matrix import Matrix
 from hopfield.recall import Recall
 
@@ -47,8 +46,9 @@ class HopfieldNetwork:
     ----------
     size : int
         N, from 1 to 2**31 - 1.
-    rule : {"hebb", "storkey", "projection", "perceptron"}
-        ``"hebb"`` is the book's. Pictures and other correlated patterns need ``"projection"``.
+    rule : {"hebb", "exponential", "projection", "storkey", "perceptron"} or a rule object
+        ``"hebb"`` is the book's. Pictures and other correlated patterns need ``"exponential"``,
+        or ``"projection"`` for a weight matrix. ``hopfield.rules`` has the rules with parameters.
     storage : {"auto", "dense"}
         ``"dense"`` holds the N x N matrix; ``"auto"`` takes the fastest storage.
     ties : {"off", "on", "keep"}
@@ -91,18 +91,23 @@ class HopfieldNetwork:
     ) -> Network:
         """Return a network with a copy of any finite square matrix as its weights.
 
-        It has no patterns at first, and ``train`` adds Hebb's whole numbers to ``W``.
+        It has no patterns at first, and ``train`` adds Hebb's whole numbers to ``W``. A
+        ``scipy.sparse`` matrix stays sparse, and training adds only to its nonzero entries.
         """
-        scale, weights = positive_number("scale", scale), real_array("W", W)
-        if weights.ndim != 2 or not 0 < weights.shape[0] == weights.shape[1]:
-            raise HopfieldException(f"W must be a square matrix, not of shape {weights.shape}")
-        blank = new_model(Given(), len(weights), "auto", ties, neurons, scale)
-        # Another network's weights are only as accurate as its training was.
-        tolerance = W._loan.tolerance if isinstance(W, Matrix) and W._loan else 0
-        dense = Dense(copy_matrix(weights), tolerance)
-        if not dense.is_finite():
-            raise HopfieldException("W must be finite, but holds NaN or infinity")
-        network = cls.__new__(cls)._begin(Given().holding(blank, dense))
+        model = given_model(W, positive_number("scale", scale), ties, neurons)
+        network = cls.__new__(cls)._begin(model)
+        network.bias = bias
+        return network
+
+    @classmethod
+    def from_qubo(cls: type[Network], Q: ArrayLike) -> Network:
+        """Return the network whose ``energy(x)`` is ``x @ Q @ x``, for x of 0 and 1.
+
+        ``Q`` is any square matrix: full, triangular or sparse. The neurons are binary, and keep
+        their value at a tie.
+        """
+        weights, bias = qubo_terms(Q)
+        network = cls.__new__(cls)._begin(given_model(weights, 1, "keep", "binary", "Q"))
         network.bias = bias
         return network
 
@@ -161,7 +166,7 @@ class HopfieldNetwork:
 
     @property
     def storage(self) -> str:
-        """The storage in use: ``"packed"``, ``"dense"`` or ``"low rank"``."""
+        """The storage in use: ``"packed"``, ``"dense"``, ``"sparse"`` or ``"low rank"``."""
         return self._current.get().storage.name
 
     @property
@@ -233,7 +238,7 @@ class HopfieldNetwork:
             given, filled, mask = read_partial(cues, known, self._size)
             states = read_states(filled, self._size, MatrixError, "recall")
         order, limit = option("update", update, UPDATES), integer("max_sweeps", max_sweeps, 1)
-        held = read_mask("clamp", clamp, self._size, states.size // self._size)
+        held = read_mask("clamp", clamp, self._size, states.size // self._size, given.shape)
         seed = draw_seed(rng) if order == "random" else None
         state, sweeps, codes = self._current.read(settle, states, mask, order, held, limit, seed)
         state = shaped_like(state, given)
@@ -269,6 +274,10 @@ class HopfieldNetwork:
             raise MatrixError("The network has no patterns, so none is nearest: train it first")
         indices = nearest(patterns, checked)
         return indices.item() if checked.ndim == 1 else indices
+
+    def to_sparse(self) -> Any:
+        """Return the weights W as a new ``scipy.sparse.csr_array``."""
+        return self._current.read(to_sparse)
 
     def stable(self) -> Bools:
         """Return, for each trained pattern, whether ``present`` leaves it unchanged."""

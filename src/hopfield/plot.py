@@ -66,18 +66,25 @@ def patterns(
 
 
 def trace(trace: Trace, what: str | None = None, *, ax: Axes | None = None) -> Axes:
-    """Draw ``"overlaps"``, ``"energy"`` or ``"state"`` against time; by default the first held."""
-    held = [name for name in ("overlaps", "energy", "state") if getattr(trace, name) is not None]
+    """Draw a recorded quantity against time; by default the first that the trace holds.
+
+    ``what`` is ``"overlaps"``, ``"energy"``, ``"magnetization"`` or ``"state"``. Each replica gets
+    its own lines, in one colour for each pattern, or its own band of neurons.
+    """
+    names = "overlaps", "energy", "magnetization", "state"
+    held = [name for name in names if getattr(trace, name) is not None]
     if not held or len(trace.sweeps) < 2:
         raise HopfieldException("The trace needs two rows or more: see Simulation.run's record=")
     what = held[0] if what is None else option("recorded quantity", what, held)
-    ax = _axes(ax)
+    ax, values = _axes(ax), getattr(trace, what)
     if what == "state":
-        neurons = np.arange(trace.state[0].size)
-        states = trace.state.reshape(len(trace.sweeps), -1)
-        ax.pcolormesh(trace.sweeps, neurons, states.T, cmap="Greys", vmin=0, vmax=1)
+        states = values.reshape(len(values), -1).T
+        ax.pcolormesh(trace.sweeps, np.arange(len(states)), states, cmap="Greys", vmin=0, vmax=1)
+    elif values.ndim == 3:
+        for pattern in range(values.shape[2]):
+            ax.plot(trace.sweeps, values[:, :, pattern], color=f"C{pattern}", linewidth=0.8)
     else:
-        ax.plot(trace.sweeps, getattr(trace, what))
+        ax.plot(trace.sweeps, values)
     ax.set(xlabel="sweep", ylabel={"state": "neuron", "overlaps": "overlap"}.get(what, what))
     return ax
 

@@ -1,5 +1,8 @@
 """A network's state evolving at a temperature, inside the caller's own loop."""
 
+from __future__ import annotations
+
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar, cast
@@ -7,12 +10,12 @@ from typing import Any, Literal, TypeVar, cast
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hopfield._arrays import new_array
-from hopfield._checks import integer, option, within
+from hopfield._checks import integer, option, optional_module, within
 from hopfield._dynamics.chain import Chain
+from hopfield._dynamics.ensemble import Ensemble
+from hopfield._dynamics.recorder import RECORDS, Recorder
 from hopfield._dynamics.walker import DYNAMICS, UPDATES, draw_seed
-from hopfield._inputs import read_array, read_states
-from hopfield._model import Model
+from hopfield._inputs import as_rows, read_array, read_states
 from hopfield._per_neuron import read_mask, read_vector
 from hopfield._spins import float_spins
 from hopfield._types import Bools, Floats, Seed, Update
@@ -21,12 +24,12 @@ from hopfield.network import HopfieldNetwork
 
 Array = TypeVar("Array", bound=NDArray[Any])
 
-RECORDS = ("energy", "overlaps", "state")
-
 
 @dataclass(frozen=True, eq=False)
 class Trace:
     """What ``Simulation.run`` recorded, a row after every ``every``-th sweep; None if not asked.
+
+    With R replicas, all but ``sweeps`` have a second axis R.
 
     Attributes
     ----------
@@ -34,13 +37,16 @@ class Trace:
         The simulation's sweep count at each row.
     energy : float array, shape (rows,)
     overlaps : float array, shape (rows, P)
-    state : bool array, shape (rows, N)
+    state : bool array, shape (rows, N), or of pictures
+    magnetization : float array, shape (rows,)
+        The mean spin.
     """
 
     sweeps: Any
     energy: Any = None
     overlaps: Any = None
     state: Any = None
+    magnetization: Any = None
 
 
 class Simulation:
@@ -54,40 +60,64 @@ class Simulation:
     Parameters
     ----------
     net : HopfieldNetwork
-    state : array-like, shape (N,), or a picture
-    temperature : float
+    state : array-like
+        One pattern or picture. A batch of R makes R replicas with independent noise, and every
+        result gains a leading axis R.
+    temperature : float, or one a replica
     dynamics : {"glauber", "metropolis"}
         Flip with probability ``1 / (1 + exp(dE / T))``, or ``min(1, exp(-dE / T))``.
     update : {"random", "sequential", "sync"}
-    field : float or array-like of shape (N,), optional
-        An external field.
-    clamp : boolean mask, shape (N,), optional
-        True neurons keep their value.
+    field : float or array-like, optional
+        An external field: shared, or one a replica.
+    clamp : boolean mask, optional
+        True neurons keep their value: shared, or one a replica.
+    exchange : bool
+        Parallel tempering. After each sweep, neighbouring replicas swap states with probability
+        ``min(1, exp((1/T1 - 1/T2) * (E1 - E2)))``, even and odd pairs in turn.
     rng : seed or Generator, optional
         Drawn from once, to seed the simulation's own generator.
     """
+
+    # What a pickle from before there were replicas lacks
+    _replicas: tuple[int, ...] = ()  # (R,), if there are any
+    _exchange = False
 
     def __init__(
         self,
         net: HopfieldNetwork,
         state: ArrayLike,
         *,
-        temperature: float = 0.0,
+        temperature: ArrayLike = 0.0,
         dynamics: Literal["glauber", "metropolis"] = "glauber",
         update: Update = "random",
         field: ArrayLike | None = None,
         clamp: ArrayLike | None = None,
+        exchange: bool = False,
         rng: Seed = None,
     ) -> None:
         if not isinstance(net, HopfieldNetwork):
             raise TypeError(f"net must be a HopfieldNetwork, not {type(net).__name__}")
-        self._net, self._size = net, net.size
+        self._net, self._size, self._exchange = net, net.size, bool(exchange)
         self._method = option("update", update, UPDATES), option("dynamics", dynamics, DYNAMICS)
-        self._chain = Chain(self._size, *self._method, draw_seed(rng))
-        self.state, self.temperature, self.field, self.clamp = state, temperature, field, clamp
+        given = read_array(state, MatrixError)
+        self._replicas = as_rows(given, self._size, MatrixError, "simulate").shape[:-1]
+        if self._replicas == (0,):
+            raise MatrixError("A simulation needs a state, but the batch is empty")
+        if exchange:
+            if not self._replicas:
+                raise HopfieldException("exchange needs replicas: pass a batch of states")
+            net._current.get().require_energy()
+        self._chain = self._new_chain(rng)
+        self.state, self.temperature, self.field, self.clamp = given, temperature, field, clamp
 
-    def step(self) -> int:
-        """Run one sweep, and return the number of neurons that flipped."""
+    def _new_chain(self, rng: Seed) -> Chain:
+        seed = draw_seed(rng)
+        if self._replicas:
+            return Ensemble(self._size, self._replicas[0], *self._method, self._exchange, seed)
+        return Chain(self._size, *self._method, seed)
+
+    def step(self) -> Any:
+        """Run one sweep, and return the number of neurons that flipped: an int, or ``(R,)``."""
         return self._chain.step(self._net._current.get())
 
     def run(
@@ -97,39 +127,49 @@ class Simulation:
         temperature: ArrayLike | None = None,
         record: str | Iterable[str] = (),
         every: int = 1,
+        progress: bool = False,
     ) -> Trace:
         """Run a number of sweeps, on the weights that the network has now.
 
         Parameters
         ----------
         sweeps : int
-        temperature : float or array-like of shape (sweeps,), optional
+        temperature : float or array-like of shape (sweeps,) or (sweeps, R), optional
             For this call only. One value a sweep is an annealing schedule.
-        record : any of "energy", "overlaps" and "state"
+        record : any of "energy", "overlaps", "state" and "magnetization"
         every : int
             Record after every ``every``-th sweep of this call.
+        progress : bool
+            Show a tqdm bar.
         """
         sweeps, every = integer("sweeps", sweeps, 0), integer("every", every, 1)
-        if temperature is None:
-            temperatures = np.array(self._chain.temperature)
-        else:
-            temperatures = within("temperature", temperature, 0)
-        if temperatures.shape not in ((), (sweeps,)):
-            raise HopfieldException(
-                f"temperature must be one value or {sweeps}, one a sweep, "
-                f"not of shape {temperatures.shape}"
-            )
+        temperatures = self._schedule(temperature, sweeps)
         names = [record] if isinstance(record, str) else () if record is None else record
         names = [option("record", name, RECORDS) for name in names]
+        model = self._net._current.get()
+        kept = Recorder(model, names, sweeps, every, self._replicas, self._shape)
+        if progress:
+            with optional_module("tqdm.auto", "progress").tqdm(total=sweeps, unit="sweep") as bar:
+                end = self._chain.run(
+                    model, sweeps, temperatures, kept, lambda done: bar.update(done - bar.n)
+                )
+        else:
+            end = self._chain.run(model, sweeps, temperatures, kept, None)
+        counts = end - sweeps + every * np.arange(1, sweeps // every + 1 if names else 1)
+        return Trace(counts, kept.energy, kept.overlaps, kept.state, kept.magnetization)
 
-        model, rows = self._net._current.get(), sweeps // every if names else 0
-        if "energy" in names:
-            model.require_energy()
-        energy = new_array((rows,)) if "energy" in names else None
-        overlaps = new_array((rows, len(model.patterns))) if "overlaps" in names else None
-        state = new_array((rows, *self._shape), np.bool_) if "state" in names else None
-        end = self._chain.run(model, sweeps, temperatures, every, energy, overlaps, state)
-        return Trace(end - sweeps + every * np.arange(1, rows + 1), energy, overlaps, state)
+    def _schedule(self, temperature: ArrayLike | None, sweeps: int) -> Floats:
+        """For replicas, an array that broadcasts to (sweeps, R)."""
+        if temperature is None:
+            return np.array(self._chain.temperature)
+        schedule = np.ascontiguousarray(given := within("temperature", temperature, 0))
+        if given.shape not in ((), (sweeps,), (sweeps, *self._replicas)):
+            each = f", or {(sweeps, *self._replicas)} for each replica" if self._replicas else ""
+            raise HopfieldException(
+                f"temperature must be one value or {sweeps}, one a sweep{each}, "
+                f"not of shape {given.shape}"
+            )
+        return schedule.reshape((sweeps, 1) if self._replicas and given.ndim == 1 else given.shape)
 
     @property
     def net(self) -> HopfieldNetwork:
@@ -155,8 +195,9 @@ class Simulation:
     def state(self, value: ArrayLike) -> None:
         given = read_array(value, MatrixError)
         states = read_states(given, self._size, MatrixError, "simulate")
-        if states.ndim != 1:
-            raise MatrixError(f"A simulation has one state, not a batch of shape {states.shape}")
+        if states.shape[:-1] != self._replicas:
+            has = f"{self._replicas[0]} states" if self._replicas else "one state"
+            raise MatrixError(f"This simulation has {has}, which shape {given.shape} is not")
         self._chain.set_state(states)
         self._shape = given.shape
 
@@ -167,20 +208,26 @@ class Simulation:
 
     def _handed_out(self, array: Array) -> Array:
         array.flags.writeable = False
-        return cast(Array, array.reshape(self._shape))
+        shared = self._replicas and array.ndim == 1
+        return cast(Array, array.reshape(self._shape[1:] if shared else self._shape))
 
     @property
-    def temperature(self) -> float:
-        """T, in the units of the fields."""
+    def temperature(self) -> Any:
+        """T, in the units of the fields: a float or, if it was set so, a read-only ``(R,)``."""
         return self._chain.temperature
 
     @temperature.setter
-    def temperature(self, value: float) -> None:
+    def temperature(self, value: ArrayLike) -> None:
         if type(value) is not float or not value >= 0:
             array = within("temperature", value, 0)
-            if array.ndim:
-                raise HopfieldException("temperature must be one number: give a schedule to run()")
-            value = float(array)
+            if array.shape not in ((), self._replicas):
+                each = f" or {self._replicas[0]}, one a replica" if self._replicas else ""
+                raise HopfieldException(
+                    f"temperature must be one number{each}, not of shape {array.shape}: "
+                    "give a schedule to run()"
+                )
+            array.flags.writeable = False
+            value = array if array.ndim else float(array)
         self._chain.temperature = value
 
     @property
@@ -191,7 +238,8 @@ class Simulation:
 
     @field.setter
     def field(self, value: ArrayLike | None) -> None:
-        self._chain.field = read_vector("field", value, self._size)
+        field = read_vector("field", value, self._size, *self._replicas)
+        self._chain.field = self._shared("field", field) if self._exchange else field
 
     @property
     def clamp(self) -> Bools | None:
@@ -201,7 +249,16 @@ class Simulation:
 
     @clamp.setter
     def clamp(self, value: ArrayLike | None) -> None:
-        self._chain.mask = read_mask("clamp", value, self._size)
+        mask = read_mask("clamp", value, self._size, math.prod(self._replicas), self._shape)
+        self._chain.mask = self._shared("clamp", mask) if self._exchange else mask
+
+    @staticmethod
+    def _shared(name: str, rows: Array | None) -> Array | None:
+        if rows is None or rows.ndim == 1:
+            return rows
+        if (rows != rows[0]).any():
+            raise HopfieldException(f"exchange needs one {name} for all, but the replicas' differ")
+        return cast(Array, rows[0])
 
     @property
     def sweeps(self) -> int:
@@ -209,21 +266,34 @@ class Simulation:
         return self._chain.sweeps
 
     @property
-    def energy(self) -> float:
-        """The state's energy, external field included."""
-        chain = self._chain
-        return float(self._net._current.read(Model.energy, chain.get_state(), chain.field))
+    def energy(self) -> Any:
+        """The state's energy, external field included: a float, or ``(R,)``."""
+        return self._net._current.read(self._chain.energy)
 
     @property
     def overlaps(self) -> Floats:
-        """The state's overlap with each trained pattern."""
+        """The state's overlap with each trained pattern: ``(P,)`` or ``(R, P)``."""
         return self._net.overlaps(self._chain.get_state())
+
+    @property
+    def exchange_rate(self) -> Floats | None:
+        """Each neighbouring pair's share of accepted swaps, ``(R - 1,)``; None without exchange."""
+        return cast(Ensemble, self._chain).exchange_rate if self._exchange else None
+
+    def __repr__(self) -> str:
+        states = f"{self._replicas[0]} replicas" if self._replicas else "one state"
+        coldest, hottest = np.min(self.temperature), np.max(self.temperature)
+        heat = f"{coldest:g}" if coldest == hottest else f"{coldest:g} to {hottest:g}"
+        return (
+            f"<{type(self).__name__} of {states} of size {self._size}, {self.dynamics} in "
+            f"{self.update} order at T = {heat}, after {self.sweeps} sweeps>"
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_chain": self._chain.checkpoint()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update({"_shape": (state["_size"],), **state})  # the first release had no shape
-        self._chain = Chain(self._size, *self._method, draw_seed(0))
+        self._chain = self._new_chain(0)
         snapshot, (self.temperature, self.field, self.clamp) = state["_chain"]
         self._chain.restore(snapshot)

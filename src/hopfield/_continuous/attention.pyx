@@ -8,16 +8,18 @@ cimport cython
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
 from libc.float cimport DBL_EPSILON, DBL_MAX, FLT_EPSILON, FLT_MAX
-from libc.math cimport INFINITY, exp, expm1, fabs, log, log1p
+from libc.math cimport INFINITY, exp, expm1, fabs, log, log1p, sqrt
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memset
 
 from hopfield._buffers cimport data, new_vector
+from hopfield._continuous.exact cimport Expansion, add_product, largest_part
 from hopfield._continuous.exemplars cimport Exemplars, unit_for
 from hopfield._continuous.screen cimport Screen, screen_of
 from hopfield._kernels.continuous cimport BLOCK, ByteCue, Reference, block_bytes
 from hopfield._kernels.dispatch cimport kernels
-from hopfield._kernels.table cimport ceil_div, line_aligned, round_up
+from hopfield._kernels.table cimport ceil_div, round_up
+from hopfield._storage.tracker cimport Memory
 from hopfield._tuning cimport cues_for_screen, gain_ns, limits, products_pay, screen_ns
 
 import numpy as np
@@ -37,6 +39,8 @@ cdef struct Focus:  # one cue, seen from its most similar pattern so far
     const uint8_t* known
     const float* bounds
     double cue_unit  # a gain is in units of this times the reference's
+    double peak  # the cue's largest magnitude
+    double doubt  # a gain this small may have the wrong sign
     Py_ssize_t best
     double screened  # the best one's similarity, in the screen's terms
     double sharpness  # beta, for gains
@@ -85,13 +89,12 @@ cdef class Attention:
 
 @cython.final
 @cython.internal
-cdef class Desk:
+cdef class Desk(Memory):
     """One thread's working space, for a group of cues at a time."""
     cdef Attention job
     cdef Py_ssize_t group, size, count, blocks
     cdef Py_ssize_t segment, segments  # a blend is added up in parts, which threads can share
     cdef bint threaded
-    cdef list memory
     cdef ByteCue* byte_cues
     cdef float* bounds
     cdef uint8_t* squares
@@ -107,7 +110,7 @@ cdef class Desk:
         cdef Py_ssize_t size = job.size, padded = round_up(size, 64), b
         cdef bint masked = job.known is not None and job.euclidean
         self.job, self.group, self.threaded, self.size = job, group, threaded, size
-        self.count, self.blocks, self.memory = job.count, job.screen.blocks.rows.count, []
+        self.count, self.blocks = job.count, job.screen.blocks.rows.count
         self.segment = 256 + 2 ** 18 // size
         self.segments = ceil_div(self.count, self.segment) if job.beta < INFINITY else 0
         cdef Py_ssize_t length = padded + SUMS
@@ -129,10 +132,6 @@ cdef class Desk:
             self.byte_cues[b].bytes, self.byte_cues[b].euclidean = octets, job.euclidean
             self.byte_cues[b].known = octets + padded if masked else NULL
             octets += 2 * padded
-
-    cdef void* allocate(self, Py_ssize_t nbytes) except NULL:
-        self.memory.append(new_vector(nbytes + 64, cnp.NPY_UINT8))
-        return line_aligned(data(self.memory[len(self.memory) - 1]))
 
     def work(self, Py_ssize_t start, Py_ssize_t stop):
         cdef Py_ssize_t n, b, weighty
@@ -165,15 +164,10 @@ cdef class Desk:
     cdef inline const double* cue_of(self, Py_ssize_t cue) noexcept nogil:
         return <double*>data(self.job.cues) + cue * self.size
 
-    cdef double own_unit(self, Py_ssize_t cue, double least) noexcept nogil:
-        cdef const double* values = self.cue_of(cue)
-        cdef Py_ssize_t j
-        for j in range(self.size):
-            least = max(least, fabs(values[j]))
-        return unit_for(least)
-
     cdef double screen_unit(self, Py_ssize_t cue) noexcept nogil:
-        return self.job.screen.unit if self.job.euclidean else self.own_unit(cue, 0)
+        if self.job.euclidean:
+            return self.job.screen.unit
+        return unit_for(kernels.peak(self.cue_of(cue), self.size))
 
     def screen_cues(self, Py_ssize_t start, Py_ssize_t n):
         """Fill `bounds`, with infinity where the screen cannot tell."""
@@ -201,12 +195,17 @@ cdef class Desk:
 
     cdef void look_from(self, Py_ssize_t pattern) noexcept nogil:
         cdef Focus* focus = &self.focus
-        cdef Reference reference = focus.reference
         cdef const double* centre = <double*>data(self.job.screen.centre)
-        cdef double to_screen = self.job.screen.unit / reference.unit, unit = focus.cue_unit
-        cdef double along = self.job.euclidean
+        cdef double largest = self.job.exemplars.largest, along = self.job.euclidean
         cdef Py_ssize_t j, size = self.size
-        focus.best = pattern
+        cdef Reference* shared = &focus.reference
+        focus.best, focus.cue_unit, shared.unit = pattern, unit_for(focus.peak), unit_for(largest)
+        if self.job.euclidean:  # the unit suits these two; a far larger pattern's gain is -infinity
+            self.job.exemplars.load(pattern, 1, shared.pattern)
+            shared.unit = focus.cue_unit = unit_for(max(
+                focus.peak, kernels.peak(shared.pattern, size), largest * 2.0 ** -1000))
+        cdef Reference reference = shared[0]
+        cdef double to_screen = self.job.screen.unit / reference.unit, unit = focus.cue_unit
         self.job.exemplars.load(pattern, reference.unit, reference.pattern)
         for j in range(size):
             reference.pull[j] = focus.cue[j] * unit - along * reference.pattern[j]
@@ -214,8 +213,12 @@ cdef class Desk:
             reference.pull[j] *= focus.known[j]
         for j in range(size if reference.curvatures != NULL else 0):
             reference.curvatures[j] = reference.curvature * focus.known[j]
+        cdef double square = kernels.dot(reference.pull, reference.pull, size)
+        # A gain near zero has a difference at most twice as long as the pull, or as a pattern.
+        focus.doubt = (size + 8) * DBL_EPSILON * (
+            4 * square if self.job.euclidean else 2 * sqrt(size * square)) + 1e-300
         if self.job.euclidean:
-            focus.screened = -kernels.dot(reference.pull, reference.pull, size) * to_screen ** 2 / 2
+            focus.screened = -square * to_screen * to_screen / 2
         else:
             for j in range(size):
                 self.values[j] = reference.pattern[j] * to_screen - centre[j]
@@ -226,30 +229,44 @@ cdef class Desk:
         cdef double least = self.focus.screened - behind
         return least - 1e-6 * fabs(least) - 1e-30 if least > -FLT_MAX / 2 else -INFINITY
 
-    cdef double faint_gain(self, Py_ssize_t pattern) noexcept nogil:
-        """A gain that came out as zero, with its differences magnified in case they underflowed."""
-        cdef Reference reference = self.focus.reference
-        cdef double d, total = 0, magnify = 2.0 ** 480
+    cdef double exact_gain(self, Py_ssize_t pattern) noexcept nogil:
+        """Right in its sign, though not in its units."""
+        cdef const Focus* focus = &self.focus
+        cdef double* x = self.values
+        cdef double* r = self.part
+        cdef double largest = 0, cue_largest = 0, a, b, q
+        cdef Expansion total
         cdef Py_ssize_t j
-        self.job.exemplars.load(pattern, reference.unit, self.values)
+        self.job.exemplars.load(pattern, 1, x)
+        self.job.exemplars.load(focus.best, 1, r)
         for j in range(self.size):
-            d = (self.values[j] - reference.pattern[j]) * magnify
-            if d and (self.focus.known == NULL or self.focus.known[j]):
-                if fabs(d) > 1:
-                    return 0
-                total += d * (reference.pull[j] * magnify - reference.curvature * d)
-        return total
+            if focus.known != NULL and not focus.known[j]:
+                x[j] = r[j]
+            if x[j] != r[j]:
+                largest = max(largest, fabs(x[j]), fabs(r[j]))
+                cue_largest = max(cue_largest, fabs(focus.cue[j]))
+        if self.job.euclidean:
+            largest = cue_largest = max(largest, cue_largest)
+        # Large units leave the most room below, for the products' low parts.
+        cdef double unit = unit_for(largest), cue_unit = unit_for(cue_largest), room = 2.0 ** 400
+        total.count = 0
+        for j in range(self.size):
+            if x[j] != r[j]:
+                a, b, q = x[j] * unit * room, r[j] * unit * room, focus.cue[j] * cue_unit * room
+                add_product(&total, a, q)
+                add_product(&total, -b, q)
+                add_product(&total, a, -focus.reference.curvature * a)
+                add_product(&total, b, focus.reference.curvature * b)
+        return largest_part(&total)
 
     cdef Py_ssize_t find_best(self, Py_ssize_t cue, Py_ssize_t row) noexcept nogil:
         """Returns how many patterns may carry weight; zero if the cue is left to BLAS."""
         cdef Focus* focus = &self.focus
         cdef const float* bounds = self.bounds + row * self.count
         cdef Py_ssize_t p, guess = 0, weighty = 0, screened = BLOCK * self.blocks
-        cdef double gain, largest = self.job.exemplars.largest
+        cdef double gain
         focus.cue, focus.known, focus.bounds = self.cue_of(cue), self.known_of(cue), bounds
-        focus.cue_unit = self.own_unit(cue, largest * self.job.euclidean)
-        focus.reference.unit = focus.cue_unit if self.job.euclidean else unit_for(largest)
-        focus.sharpness = min(self.job.beta / focus.cue_unit / focus.reference.unit, DBL_MAX)
+        focus.peak = kernels.peak(focus.cue, self.size)
         p = 0
         while p < screened:  # the highest bound makes a good first guess
             guess, p = p, kernels.next_at_least(
@@ -258,8 +275,8 @@ cdef class Desk:
         p = kernels.next_at_least(bounds, 0, self.count, self.least_bound(0))
         while p < self.count:
             gain = kernels.similarity_gain(&focus.reference, self.job.exemplars.row(p))
-            if gain == 0 and p != focus.best:
-                gain = self.faint_gain(p)
+            if fabs(gain) <= focus.doubt and p != focus.best:
+                gain = self.exact_gain(p)
             if gain > 0 or gain == 0 and p < focus.best:
                 self.look_from(p)
             self.spent_ns += gain_ns(self.size)
@@ -267,6 +284,7 @@ cdef class Desk:
         (<int64_t*>data(self.job.nearest))[cue] = focus.best
         if self.job.beta == INFINITY:
             return 1
+        focus.sharpness = min(self.job.beta / focus.cue_unit / focus.reference.unit, DBL_MAX)
         focus.least_bound = self.least_bound(
             self.job.window / self.job.beta * self.job.screen.unit * self.screen_unit(cue))
         for p in range(self.count):

@@ -34,26 +34,36 @@ class ContinuousModel:
         return job.nearest
 
     def attend(self, cues: Floats, known: Bools | None, blend: bool) -> Attention:
-        job, exemplars, count = (
-            self.attention(cues, known, self.beta, blend),
-            self.exemplars,
-            len(cues),
-        )
-        if self.beta == math.inf or count <= CUES_TO_PROBE:
-            job.run(0, count)
+        """`deferred` marks the cues that went through BLAS."""
+        job, exemplars = self.attention(cues, known, self.beta, blend), self.exemplars
+        if self.beta == math.inf or len(cues) <= CUES_TO_PROBE:
+            job.run(0, len(cues))
             return job
-        job.deferrable = products.accurate(exemplars, cues, self.euclidean, self.beta, not blend)
+        sizes = products.term_sizes(exemplars, cues, self.euclidean, self.beta)
+        job.deferrable = sizes <= products.MOST_ROUNDINGS / self.beta
         job.run(0, CUES_TO_PROBE)
         if job.deferred[:CUES_TO_PROBE].all() and job.deferrable.all():  # so spare the screening
             job.deferred[:] = True
         else:
-            job.run(CUES_TO_PROBE, count)
+            job.run(CUES_TO_PROBE, len(cues))
         deferred = np.flatnonzero(job.deferred)
         for start in range(0, len(deferred), CUES_IN_A_PRODUCT):
             some = deferred[start : start + CUES_IN_A_PRODUCT]
             masks = None if known is None else known[some]
             (job.blends if blend else job.energies)[some] = products.softmax(
                 exemplars, cues[some], masks, self.euclidean, self.beta, blend
+            )
+        if not blend:  # an energy that is small beside its terms has lost too many digits
+            own = 0 if self.euclidean else products.largest_square(exemplars) / 2
+            lost = job.deferred & (
+                sizes + 1 / self.beta > products.MOST_ROUNDINGS * (job.energies + own)
+            )
+            again = self.attention(cues[lost], None, self.beta, False)
+            again.run(0, lost.sum())
+            job.energies[lost], job.nearest[lost], job.deferred[lost] = (
+                again.energies,
+                again.nearest,
+                False,
             )
         return job
 
@@ -64,37 +74,39 @@ class ContinuousModel:
         """Under "dot", -q @ x + (q @ q + M) / 2 is |q - x|**2 / 2 + (M - x @ x) / 2."""
         job = self.attend(cues, None, False)
         if self.euclidean:
-            return np.maximum(job.energies, 0)
+            return job.energies
         own = products.squares(self.exemplars.array()[np.where(job.deferred, 0, job.nearest)])
-        rest = products.largest_square(self.exemplars) - np.where(job.deferred, 0, own)
-        return np.maximum(job.energies + rest / 2, 0)
+        own[job.deferred], largest = 0, products.largest_square(self.exemplars)
+        return job.energies + np.subtract(largest, own, np.zeros_like(own), where=own < largest) / 2
 
     def settle(
         self, cues: Floats, known: Bools | None, max_sweeps: int
     ) -> tuple[NDArray[Any], Indices, Bools]:
         """The states, their sweeps, and whether they stopped."""
-        dtype = self.exemplars.dtype
+        dtype, blending = self.exemplars.dtype, self.beta < math.inf
         rounding, states = np.finfo(dtype).eps, np.empty(cues.shape, dtype)
         sweeps, moving, now = np.zeros(len(cues), np.int64), np.arange(len(cues)), cues
-        sizes, last_moves = np.abs(cues).max(1), np.full(len(cues), np.inf)
+        scales, headings = np.zeros(len(cues)), np.zeros(cues.shape)
         for sweep in range(max_sweeps):
             masks = known if sweep == 0 else None
-            # Nothing is closer to a pattern than itself.
-            at_patterns = sweep and self.euclidean and self.beta == math.inf
-            states[moving] = after = now if at_patterns else self.present(now, masks)
+            if sweep and self.euclidean and not blending:  # nothing is closer than itself
+                sweeps[moving] += 1
+                return states, sweeps, np.ones(len(cues), np.bool_)
+            states[moving] = after = self.present(now, masks)
             sweeps[moving] += 1
-            with np.errstate(over="ignore"):
-                moves = np.abs(after - now).max(1)
+            scales = np.maximum(scales, np.abs(after).max(1))
+            moves = after / 2 - now / 2  # which cannot overflow
+            lengths = np.abs(moves).max(1)
+            settled = lengths <= rounding / 2 * scales * (blending or sweep == 0)
             if masks is not None:
-                moves[~masks.all(1)] = np.inf
-            scale = np.maximum(np.abs(after).max(1), np.minimum(sizes, self.exemplars.largest))
-            settled = moves <= 2 * rounding * scale * (self.beta < math.inf or sweep == 0)
-            # Small moves that no longer shrink are the rounding's own.
-            if self.beta < math.inf:
-                settled |= (moves >= last_moves) & (
-                    moves <= 256 * rounding * self.exemplars.largest
-                )
-            moving, sizes, last_moves = moving[~settled], sizes[~settled], moves[~settled]
+                settled &= masks.all(1)
+            elif blending:
+                # A step is the gradient of a convex function, so a move never turns back on the
+                # one before. If it does, it is rounding.
+                heading = moves / np.maximum(lengths, np.finfo(float).tiny)[:, None]
+                settled |= np.einsum("bj,bj->b", heading, headings) < 0
+                headings = heading
+            moving, scales, headings = moving[~settled], scales[~settled], headings[~settled]
             now = after[~settled].astype(np.float64)
             if not len(moving):
                 break

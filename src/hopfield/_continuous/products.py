@@ -15,7 +15,7 @@ from hopfield._continuous.screen import screen_of
 from hopfield._tuning import VALUES_IN_CACHE
 from hopfield._types import Bools, Floats
 
-LARGEST_EXPONENT = 1024  # whose rounding, this many units of the dtype's, is the weights' error
+MOST_ROUNDINGS = 1024  # of the dtype, in a weight or an energy
 LEAST_CACHED = 20  # values in a pattern; one more for each would be too much beside fewer
 
 
@@ -29,10 +29,12 @@ def squares(rows: NDArray[Any], centre: Floats | float = 0) -> Floats:
     return result
 
 
-def largest_square(exemplars: Exemplars) -> float:
-    if "largest square" not in exemplars.cache:
-        exemplars.cache["largest square"] = squares(exemplars.array()).max()
-    return float(exemplars.cache["largest square"])
+def largest_square(exemplars: Exemplars, centred: bool = False) -> float:
+    name = f"largest square, {centred}"
+    if name not in exemplars.cache:
+        centre = centre_of(exemplars) if centred else 0
+        exemplars.cache[name] = squares(exemplars.array(), centre).max()
+    return float(exemplars.cache[name])
 
 
 def centre_of(exemplars: Exemplars) -> Floats:
@@ -50,22 +52,16 @@ def centred_squares(exemplars: Exemplars) -> NDArray[Any]:
     return result
 
 
-def accurate(
-    exemplars: Exemplars, cues: Floats, euclidean: bool, beta: float, for_energy: bool
-) -> Bools:
-    """The cues whose exponents the products give well enough, without overflow."""
+def term_sizes(exemplars: Exemplars, cues: Floats, euclidean: bool, beta: float) -> Floats:
+    """For each cue, a bound on the terms of its similarities; infinite if they might overflow."""
     roomy = float(np.finfo(exemplars.dtype).max) ** 0.4
-    if not 1 / roomy < exemplars.largest < roomy:
-        return np.zeros(len(cues), np.bool_)
+    if not (1 / roomy < exemplars.largest < roomy and beta * largest_square(exemplars) < roomy):
+        return np.full(len(cues), np.inf)
+    lengths = np.sqrt(squares(cues, centre_of(exemplars) if euclidean else 0))
+    own = largest_square(exemplars, True) / 2 if euclidean else 0
     with np.errstate(over="ignore"):
-        offsets = cues - centre_of(exemplars) if euclidean else cues
-        lengths, longest = np.sqrt(squares(offsets)), largest_square(exemplars) ** 0.5
-        exponents = beta * lengths * longest
-    if not beta * longest**2 < roomy:
-        return np.zeros(len(cues), np.bool_)
-    # An energy divides the sum's rounding by beta, so it needs exponents that are not tiny.
-    result: Bools = (exponents <= LARGEST_EXPONENT) & (exponents >= for_energy)
-    return result
+        sizes: Floats = lengths * largest_square(exemplars) ** 0.5 + own
+    return sizes
 
 
 def softmax(

@@ -5,7 +5,7 @@ Only whole blocks are screened, so a screen is appended to and never changed.
 
 cimport cython
 cimport numpy as cnp
-from libc.math cimport fabs, rint
+from libc.math cimport rint
 from libc.stdint cimport INT32_MAX, int32_t, uint8_t
 from libc.string cimport memset
 
@@ -98,16 +98,13 @@ cdef class Screen:
         cdef BlockNotes* notes = <BlockNotes*>(block + block_bytes(self.size))
         cdef const double* centre = <double*>data(self.centre)
         cdef Py_ssize_t p, j, size = self.size
-        cdef double peak
         cdef Quantised rounded
         memset(block, 0, block_bytes(size))
         for p in range(BLOCK):
             exemplars.load(first + p, self.unit, values)
-            peak = 0
             for j in range(size):
                 values[j] -= centre[j]
-                peak = max(peak, fabs(values[j]))
-            notes.scale[p] = max(peak / 127, LEAST_SCALE)
+            notes.scale[p] = max(kernels.peak(values, size) / 127, LEAST_SCALE)
             rounded = kernels.quantise(values, size, notes.scale[p], whole)
             notes.error[p], notes.square[p] = rounded.error, rounded.square
             notes.total[p] = <int32_t>rounded.total

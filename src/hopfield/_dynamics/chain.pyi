@@ -1,14 +1,14 @@
-from typing import Any, TypeAlias
+from collections.abc import Callable
+from typing import Any
 
 from numpy.random.bit_generator import ISeedSequence
 
+from hopfield._dynamics.recorder import Recorder
 from hopfield._model import Model
-from hopfield._types import Bools, Floats, Spins, States
-
-_Snapshot: TypeAlias = tuple[Spins, int, dict[str, Any]]
+from hopfield._types import Bools, Floats, States
 
 class Chain:
-    temperature: float
+    temperature: Any
     field: Floats | None
     mask: Bools | None
     def __init__(self, size: int, update: str, dynamics: str, seed: ISeedSequence) -> None: ...
@@ -16,16 +16,15 @@ class Chain:
     def sweeps(self) -> int: ...
     def set_state(self, states: States) -> None: ...
     def get_state(self) -> Bools: ...
-    def checkpoint(self) -> tuple[_Snapshot, tuple[float, Floats | None, Bools | None]]: ...
-    def restore(self, snapshot: _Snapshot) -> None: ...
-    def step(self, model: Model) -> int: ...
+    def checkpoint(self) -> tuple[tuple[Any, ...], tuple[Any, Floats | None, Bools | None]]: ...
+    def restore(self, snapshot: tuple[Any, ...]) -> None: ...
+    def energy(self, model: Model) -> Any: ...
+    def step(self, model: Model) -> Any: ...
     def run(
         self,
         model: Model,
         sweeps: int,
         temperatures: Floats,
-        every: int,
-        energy: Floats | None,
-        overlaps: Floats | None,
-        state: Bools | None,
+        recorder: Recorder,
+        report: Callable[[int], object] | None,
     ) -> int: ...

@@ -6,21 +6,18 @@ from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int8_t, int64_t
 
 from hopfield._buffers cimport check, data
+from hopfield._dynamics.recorder cimport Recorder
 from hopfield._dynamics.walker cimport FINISHED, Walker
 from hopfield._model cimport Model
-from hopfield._overlaps cimport write_overlaps
 from hopfield._threads cimport Lock
 from hopfield._tuning cimport limits, overlaps_ns
 
 cnp.import_array()
 
 cdef struct Run:
-    int64_t done, sweeps, every
+    int64_t done, sweeps
     const double* temperatures
     bint annealed  # one temperature a sweep
-    double* energies  # each NULL unless recorded
-    double* overlaps
-    int8_t* states
 
 
 @cython.final
@@ -61,70 +58,77 @@ cdef class Chain(Walker):
         with self.lock.held():
             return (self.sweep_start[0] if self.position else self.spin_array) > 0
 
+    def energy(self, Model model):
+        model.require_energy()
+        with self.lock.held():
+            if self.running:  # a signal handler is asking
+                return model.energy(self.get_state(), self.field)
+            self.take_up(model, True, False)
+            return self.energy_now()
+
+    cdef double energy_now(self) noexcept nogil:
+        return self.model.energy_of(self.coupling(), self.spins, <double*>data(self.used_field))
+
     def step(self, Model model):
         cdef double temperature = self.temperature
-        cdef Run run = Run(0, 1, 1, &temperature, False, NULL, NULL, NULL)
+        cdef Run run = Run(0, 1, &temperature, False)
         with self.lock.held():
-            self.drive(&run, model)
+            self.drive(&run, model, None, None)
             return self.flips
 
-    def run(self, Model model, int64_t sweeps, cnp.ndarray temperatures, int64_t every,
-            cnp.ndarray energy, cnp.ndarray overlaps, cnp.ndarray state):
-        """Fill whichever of the last three are not None; return the sweep count afterwards."""
-        cdef Run run = Run(0, sweeps, every, <double*>data(temperatures), temperatures.ndim == 1,
-                           <double*>data(energy), <double*>data(overlaps), <int8_t*>data(state))
+    def run(self, Model model, int64_t sweeps, cnp.ndarray temperatures, Recorder recorder, report):
+        """Returns the sweep count afterwards. `report`, unless None, hears the sweeps done."""
+        cdef Run run = Run(0, sweeps, <double*>data(temperatures), temperatures.ndim == 1)
         with self.lock.held():
-            self.drive(&run, model)
+            self.drive(&run, model, recorder, report)
             return self.sweeps
 
-    cdef int drive(self, Run* run, Model model) except -1:
+    cdef int drive(self, Run* run, Model model, Recorder recorder, report) except -1:
+        cdef bint energy_wanted = recorder is not None and recorder.energy is not None
         if self.running:
             raise RuntimeError("The simulation is in mid-call: neither a signal handler nor a "
                                "child forked meanwhile can advance it")
         try:
             self.running = True
-            self.follow(model, run.energies != NULL)
-            self.advance_in_slices(run)
+            self.take_up(model, energy_wanted, energy_wanted)
+            self.advance_in_slices(run, recorder, report)
         finally:
             self.running = False
         return 0
 
-    cdef int follow(self, Model model, bint energy_wanted) except -1:
-        """Take up whatever is new."""
-        model.prepare()
-        cdef bint precise = energy_wanted and model.storage.rounding != NULL
-        if precise or model is not self.model:
-            self.attach(model, precise)
-            self.used_field = None
-        if self.field is not self.used_field:
+    cdef int take_up(self, Model model, bint energy_wanted, bint afresh) except -1:
+        """Whatever is new."""
+        if self.follow(model, energy_wanted, afresh) or self.field is not self.used_field:
             self.used_field = self.field
             self.set_field(<double*>data(self.used_field))
         self.used_mask = self.mask
         self.clamp = <int8_t*>data(self.used_mask)
         return 0
 
-    cdef int advance_in_slices(self, Run* run) except -1:
+    cdef int advance_in_slices(self, Run* run, Recorder recorder, report) except -1:
         """Whatever a signal handler does, it finds the chain between two sweeps."""
         cdef double sweep_ns = self.worst_sweep_ns()
         cdef bint long_sweeps = sweep_ns > 2 * limits.time_slice
         cdef int status
-        if run.sweeps * sweep_ns < limits.brief and run.overlaps == NULL:
+        if run.sweeps * sweep_ns < limits.brief and recorder is None:
             while run.done < run.sweeps:
-                check(self.advance(run, False))
+                check(self.advance(run, None, False))
         while run.done < run.sweeps:
             if long_sweeps and self.position == 0:
                 self.sweep_start = self.snapshot()
             with nogil:
-                status = self.advance(run, long_sweeps)
+                status = self.advance(run, recorder, long_sweeps)
             try:
                 check(status)
+                if report is not None:
+                    report(run.done)
                 PyErr_CheckSignals()
             except BaseException:
                 self.restore(self.snapshot())
                 raise
         return 0
 
-    cdef int advance(self, Run* run, bint long_sweeps) noexcept nogil:
+    cdef int advance(self, Run* run, Recorder recorder, bint long_sweeps) noexcept nogil:
         """Sweep for about a time slice. A long sweep may pause, and none follows it."""
         cdef int status
         self.spent_ns = 0
@@ -134,26 +138,11 @@ cdef class Chain(Walker):
                 return status
             run.done += 1
             self.sweeps += 1
-            if run.done % run.every == 0 and self.record(run) < 0:
-                return -1
+            if recorder is not None and recorder.due(run.done):
+                self.spent_ns += overlaps_ns(self.size, self.model.patterns.rows.count)
+                if recorder.record(run.done, 0, self.model, self.spins,
+                                   0 if recorder.energy is None else self.energy_now()) < 0:
+                    return -1
             if long_sweeps:
                 break
-        return 0
-
-    cdef int record(self, Run* run) noexcept nogil:
-        cdef Py_ssize_t row = run.done // run.every - 1, size = self.size, j, count
-        cdef const int8_t* spins = self.spins
-        cdef int8_t* state
-        if run.energies != NULL:
-            run.energies[row] = self.model.energy_of(
-                self.tracker.energy(), spins, <double*>data(self.used_field))
-        if run.states != NULL:
-            state = run.states + row * size
-            for j in range(size):
-                state[j] = spins[j] > 0
-        if run.overlaps != NULL:
-            count = self.model.patterns.rows.count
-            self.spent_ns += overlaps_ns(size, count)
-            return write_overlaps(
-                &self.model.patterns.rows, spins, size, run.overlaps + row * count)
         return 0

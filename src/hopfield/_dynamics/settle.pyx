@@ -1,15 +1,22 @@
-"""Recall: sweeps at zero temperature until each cue settles, cycles or runs out of sweeps."""
+"""Recall: sweeps at zero temperature until each cue settles, cycles or runs out of sweeps.
+
+Where it pays, cues start together in lanes, and a walker finishes the few that go on longest.
+"""
 
 cimport cython
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
-from libc.stdint cimport int8_t, int32_t, int64_t
+from libc.stdint cimport int8_t, int32_t, int64_t, uint32_t
 from libc.string cimport memcmp, memcpy
 
 from hopfield._buffers cimport check, data, new_like, new_vector, row_count
-from hopfield._dynamics.walker cimport FINISHED, RANDOM, Walker
+from hopfield._dynamics.groups cimport row_for
+from hopfield._dynamics.walker cimport FINISHED, RANDOM, Walker, shuffle
+from hopfield._kernels.dispatch cimport kernels
 from hopfield._model cimport Model
-from hopfield._tuning cimport STORED_ORDERS, limits, recall_ns
+from hopfield._storage.lanes cimport Lanes, lane_width, worth_lanes
+from hopfield._storage.tracker cimport Memory, Tracker
+from hopfield._tuning cimport STORED_ORDERS, limits, one_visit_ns, recall_ns
 
 from hopfield._threads import split
 
@@ -28,114 +35,203 @@ def settle(Model model, cnp.ndarray cues, known, str update, clamp, int64_t max_
     """
     cdef Batch batch = Batch.__new__(Batch)
     cdef cnp.npy_intp count = row_count(cues)
+    cdef Tracker tracker
     batch.model, batch.cues = model, cues if known is None else model.completed(cues, known)
     batch.update, batch.clamp, batch.max_sweeps, batch.seed = update, clamp, max_sweeps, seed
-    batch.states = new_like(cues, cnp.NPY_BOOL)
-    batch.sweeps = cnp.PyArray_ZEROS(1, &count, cnp.NPY_INT64, 0)
-    batch.statuses = new_vector(count, cnp.NPY_INT8)
+    batch.states, batch.statuses = new_like(cues, cnp.NPY_BOOL), new_vector(count, cnp.NPY_INT8)
+    batch.sweeps, batch.width = cnp.PyArray_ZEROS(1, &count, cnp.NPY_INT64, 0), 1
     if count == 1:
         batch.settle(0, 1)
     elif count:
         model.prepare()
-        flip_ns = model.storage.tracker(update != "sync", False).flip_ns
+        tracker = model.storage.tracker(update != "sync", False)
+        batch.exact_ns, batch.flip_ns = tracker.exact_ns, tracker.flip_ns
+        if update != "sync" or model.storage.name == "sparse":
+            batch.lanes_ns = model.storage.lanes_ns()
+            if batch.lanes_pay_for(lane_width(count), 0.05):
+                batch.width = lane_width(count)
         try:
-            split(batch.settle, count, count * recall_ns(model.size, flip_ns), uneven=True)
+            split(batch.settle, count, count * recall_ns(model.size, tracker.flip_ns), batch.width,
+                  uneven=True)
         finally:
             batch.abandoned = True
     return batch.states, batch.sweeps, batch.statuses
 
 
 @cython.final
-cdef class Orders:
-    """Gives cue after cue the same permutations: the first few stored, later ones drawn again."""
-    cdef int32_t* stored
-    cdef Py_ssize_t capacity, count
-    cdef object state_after_stored
-
-    def __init__(self, Walker walker, int64_t max_sweeps):
-        self.capacity = min(max_sweeps, STORED_ORDERS // walker.size)
-        self.stored = <int32_t*>walker.tracker.allocate(4 * (self.capacity + 1) * walker.size)
-        walker.ordered = True
-
-    cdef void provide(self, Walker walker, int64_t sweep) noexcept nogil:
-        walker.order = self.stored + min(sweep, self.capacity) * walker.size
-        if sweep == self.capacity:
-            with gil:
-                self.state_after_stored = self.state_after_stored or walker.generator.state
-                walker.generator.state = self.state_after_stored
-        if sweep >= self.count:
-            walker.shuffle()
-            self.count = min(sweep + 1, self.capacity)
-
-
-@cython.final
+@cython.internal
 cdef class Batch:
     cdef Model model
     cdef cnp.ndarray cues, clamp, states, sweeps, statuses
     cdef str update
     cdef int64_t max_sweeps
     cdef object seed
+    cdef Py_ssize_t width  # the cues that start together
+    cdef double lanes_ns, exact_ns, flip_ns
     cdef bint abandoned
+
+    cdef bint lanes_pay_for(self, Py_ssize_t cues, double flip_rate) noexcept nogil:
+        return worth_lanes(
+            self.lanes_ns, one_visit_ns(self.exact_ns, self.flip_ns, flip_rate), cues)
 
     def settle(self, Py_ssize_t start, Py_ssize_t stop):
         try:
-            self.settle_cues(start, stop)
+            Settler(self, stop - start).settle(start, stop)
         except BaseException:
             self.abandoned = True  # or the other threads would carry on to the end
             raise
 
-    cdef settle_cues(self, Py_ssize_t start, Py_ssize_t stop):
-        cdef Walker walker = Walker(self.model.size, self.update, None, self.seed)
-        walker.attach(self.model, False)
-        cdef Orders orders = None
-        if walker.update == RANDOM and stop - start > 1:
-            orders = Orders(walker, self.max_sweeps)
-        cdef int64_t* sweeps = <int64_t*>data(self.sweeps)
-        cdef int8_t* history = <int8_t*>walker.tracker.allocate(2 * walker.size)
-        cdef Py_ssize_t size = walker.size, b = start, loaded = -1
-        cdef const int8_t* cues = <int8_t*>data(self.cues)
-        cdef const int8_t* clamp = <int8_t*>data(self.clamp)
-        cdef Py_ssize_t clamp_stride = size if clamp != NULL and self.clamp.ndim == 2 else 0
-        cdef int status = 0
-        while b < stop and not self.abandoned:
-            with nogil:
-                walker.spent_ns = 0
-                while b < stop and walker.spent_ns <= limits.time_slice and status >= 0:
-                    if loaded != b:
-                        walker.load(cues + b * size)
-                        walker.clamp = clamp + b * clamp_stride if clamp != NULL else NULL
-                        memcpy(history, walker.spins, size)
-                        loaded = b
-                    if orders is not None and walker.position == 0:
-                        orders.provide(walker, sweeps[b])
-                    status = walker.sweep(0, True)
-                    if status == FINISHED and self.judge(walker, b, history) != MOVING:
-                        b += 1
-            check(status)
-            PyErr_CheckSignals()
 
-    cdef int judge(self, Walker walker, Py_ssize_t b, int8_t* history) noexcept nogil:
-        """Count a sweep of cue b, and write its results if that was the last.
+@cython.final
+@cython.internal
+cdef class Settler(Memory):
+    """One thread's share of a batch."""
+    cdef Batch batch
+    cdef Py_ssize_t size
+    cdef Walker walker
+    cdef int8_t* history  # a cue's states after the latest even and odd numbers of sweeps
 
-        `history` has the states after the latest even and odd numbers of sweeps.
-        """
-        cdef Py_ssize_t size = walker.size, j
-        cdef int64_t* sweeps = <int64_t*>data(self.sweeps) + b
-        cdef int8_t* state = <int8_t*>data(self.states) + b * size
-        cdef const int8_t* spins = walker.spins
-        cdef int status
+    # The first few random orders are stored, and later ones drawn again for each cue.
+    cdef int32_t* orders
+    cdef Py_ssize_t order_capacity, order_count
+    cdef object state_after_stored
+
+    cdef Lanes lanes
+    cdef uint32_t* word_history
+    cdef int8_t* earlier  # the states that lanes hand over, as they were a sweep before
+
+    def __init__(self, Batch batch, Py_ssize_t count):
+        cdef Py_ssize_t size = batch.model.size
+        self.batch, self.size = batch, size
+        self.walker = Walker(size, batch.update, None, batch.seed)
+        self.walker.follow(batch.model, False, False)
+        self.history = <int8_t*>self.allocate(2 * size)
+        if self.walker.update == RANDOM and count > 1:
+            self.order_capacity = min(batch.max_sweeps, max(4, STORED_ORDERS // size))
+            self.orders = <int32_t*>self.allocate(4 * (self.order_capacity + 1) * size)
+            self.walker.ordered = True
+        if batch.width > 1 and count > 1:
+            self.lanes = Lanes(batch.model.storage, batch.update == "sync")
+            self.lanes.state.firing = self.walker.firing
+            self.word_history = <uint32_t*>self.allocate(8 * size)
+            self.earlier = <int8_t*>self.allocate(batch.width * size)
+
+    cdef int32_t* order_for(self, int64_t sweep) noexcept nogil:
+        """A cue must ask for the orders past the stored ones in turn, from the first of them."""
+        cdef int32_t* order = self.orders + min(sweep, self.order_capacity) * self.size
+        if sweep == self.order_capacity:
+            with gil:
+                self.state_after_stored = self.state_after_stored or self.walker.generator.state
+                self.walker.generator.state = self.state_after_stored
+        if sweep >= self.order_count:
+            shuffle(order, self.size, self.walker.bits)
+            self.order_count = min(sweep + 1, self.order_capacity)
+        return order
+
+    cdef int pause(self) except -1 nogil:
+        """Look at Ctrl-C if it is time to. Returns whether to give up."""
+        if self.walker.spent_ns > limits.time_slice:
+            self.walker.spent_ns = 0
+            with gil:
+                PyErr_CheckSignals()
+        return self.batch.abandoned
+
+    cdef int judge(self, Py_ssize_t cue, bint moved, bint returned) noexcept nogil:
+        """Count a sweep. `returned` is whether the state is that of two sweeps before."""
+        cdef int64_t* sweeps = <int64_t*>data(self.batch.sweeps) + cue
+        cdef int status = MOVING
         sweeps[0] += 1
-        history += sweeps[0] % 2 * size
-        if walker.flips == 0:
+        if not moved:
             status = FIXED
-        elif walker.update != RANDOM and sweeps[0] >= 2 and memcmp(history, spins, size) == 0:
+        elif returned and sweeps[0] >= 2 and self.walker.update != RANDOM:
             status = CYCLE
-        elif sweeps[0] == self.max_sweeps:
+        elif sweeps[0] == self.batch.max_sweeps:
             status = LIMIT
-        else:
-            memcpy(history, spins, size)
-            return MOVING
-        (<int8_t*>data(self.statuses))[b] = status
-        for j in range(size):
-            state[j] = spins[j] > 0
+        (<int8_t*>data(self.batch.statuses))[cue] = status
         return status
+
+    def settle(self, Py_ssize_t start, Py_ssize_t stop):
+        cdef const int8_t* cues = <int8_t*>data(self.batch.cues)
+        cdef const int8_t* states = <int8_t*>data(self.batch.states)
+        cdef Py_ssize_t size = self.size, width, b
+        with nogil:
+            while start < stop and not self.pause():
+                width = min(self.batch.width, stop - start)
+                if self.lanes is None:
+                    self.walk(start, cues + start * size, NULL)
+                else:
+                    self.start_in_lanes(start, width)
+                    for b in range(width * (not self.batch.abandoned)):
+                        if (<int8_t*>data(self.batch.statuses))[start + b] == MOVING:
+                            self.walk(
+                                start + b, states + (start + b) * size, self.earlier + b * size)
+                start += width
+
+    cdef int walk(self, Py_ssize_t cue, const int8_t* state, const int8_t* earlier) except -1 nogil:
+        cdef const int64_t* sweeps = <int64_t*>data(self.batch.sweeps) + cue
+        cdef int8_t* result = <int8_t*>data(self.batch.states) + cue * self.size
+        cdef const int8_t* spins = self.walker.spins
+        cdef int8_t* before
+        cdef Py_ssize_t size = self.size, j
+        cdef int status
+        if earlier != NULL:
+            self.walker.load(earlier)
+            memcpy(self.history + (sweeps[0] + 1) % 2 * size, spins, size)
+        self.walker.load(state)
+        self.walker.clamp = <int8_t*>row_for(self.batch.clamp, cue)
+        memcpy(self.history + sweeps[0] % 2 * size, spins, size)
+        while not self.pause():
+            if self.walker.ordered and self.walker.position == 0:
+                self.walker.order = self.order_for(sweeps[0])
+            status = self.walker.sweep(0, True)
+            if status < 0:
+                with gil:
+                    check(status)
+            if status == FINISHED:
+                before = self.history + (sweeps[0] + 1) % 2 * size
+                if self.judge(cue, self.walker.flips, sweeps[0] and self.walker.flips
+                              and memcmp(before, spins, size) == 0) != MOVING:
+                    break
+                memcpy(before, spins, size)
+        for j in range(size):
+            result[j] = spins[j] > 0
+        return 0
+
+    cdef int start_in_lanes(self, Py_ssize_t first, Py_ssize_t width) except -1 nogil:
+        """Sweep while that pays. A cue that has ended is held still."""
+        cdef Py_ssize_t size = self.size, b, j, moving = width, flips = size * width
+        cdef uint32_t* words
+        cdef uint32_t* before
+        cdef uint32_t differing
+        cdef int64_t sweep = 0
+        cdef bint random = self.walker.update == RANDOM
+        if self.lanes.load(<int8_t*>data(self.batch.cues) + first * size, width) < 0:
+            with gil:
+                check(-1)
+        self.lanes.clamp(<int8_t*>row_for(self.batch.clamp, first),
+                         self.batch.clamp is None or cnp.PyArray_NDIM(self.batch.clamp) == 1)
+        for b in range(width):
+            (<int8_t*>data(self.batch.statuses))[first + b] = MOVING
+        memcpy(self.word_history, self.lanes.state.words, 4 * size)
+        memcpy(self.word_history + size, self.lanes.state.words, 4 * size)
+        while (moving and not (random and sweep == self.order_capacity) and not self.pause()
+               and self.batch.lanes_pay_for(moving, flips / <double>(moving * size))):
+            self.lanes.sweep(self.order_for(sweep) if random else NULL)
+            self.walker.spent_ns += self.batch.lanes_ns * size
+            sweep, differing, flips = sweep + 1, 0, 0
+            words, before = self.lanes.state.words, self.word_history + sweep % 2 * size
+            for j in range(size):
+                differing |= words[j] ^ before[j]
+                before[j] = words[j]
+            for b in range(width):
+                if self.lanes.state.moving >> b & 1:
+                    flips += self.lanes.state.flips[b]
+                    if self.judge(
+                            first + b, self.lanes.state.flips[b], ~differing >> b & 1) != MOVING:
+                        self.lanes.state.moving ^= 1U << b
+                        moving -= 1
+        self.lanes.store(<int8_t*>data(self.batch.states) + first * size)
+        if moving:
+            kernels.words_to_states(
+                self.word_history + (sweep + 1) % 2 * size, width, size, self.earlier)
+        return 0

@@ -1,5 +1,5 @@
 cimport numpy as cnp
-from libc.stdint cimport int8_t, int32_t
+from libc.stdint cimport int8_t, int32_t, uint32_t
 from numpy.random cimport bitgen_t
 
 from hopfield._kernels.firing cimport Firing
@@ -24,12 +24,16 @@ cdef class Walker:
     cdef bint thermal  # it simulates, and does not just recall
     cdef const Acceptance* acceptance
     cdef bitgen_t* bits
+    cdef bint replica  # it draws from the next two, and not from `bits`
+    cdef uint32_t noise[3]
+    cdef uint32_t counter
     cdef cnp.ndarray order_array, threshold_array
     cdef int32_t* order  # this sweep's permutation, or a synchronous sweep's flips
     cdef bint ordered  # the driver, not `sweep`, calls `shuffle`
 
     cdef Model model
     cdef Tracker tracker
+    cdef bint precise  # the tracker is
     cdef bint stale  # the tracker has yet to see the spins
     cdef Firing firing
     cdef const double* diagonal
@@ -39,10 +43,16 @@ cdef class Walker:
     cdef Py_ssize_t flips_lately  # in the latest segment
     cdef double spent_ns  # by estimate; the driver resets it
 
-    cdef int attach(self, Model model, bint precise) except -1
+    cdef int follow(self, Model model, bint energy_wanted, bint afresh) except -1
+    cdef void adopt(self, Model model) noexcept
     cdef void set_field(self, const double* field) noexcept nogil
     cdef void load(self, const int8_t* states) noexcept nogil
     cdef double worst_sweep_ns(self) noexcept nogil
-    cdef void shuffle(self) noexcept nogil
+    cdef double coupling(self) noexcept nogil
+    cdef void catch_up(self) noexcept nogil
+    cdef double in_units(self, double temperature) noexcept nogil
     cdef void visit_segment(self, double temperature) noexcept nogil
     cdef int sweep(self, double temperature, bint may_pause) noexcept nogil
+
+
+cdef void shuffle(int32_t* order, Py_ssize_t size, bitgen_t* bits) noexcept nogil

@@ -8,7 +8,7 @@ from hopfield._buffers cimport data, new_vector
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.firing cimport FLIP, TOSS
 from hopfield._kernels.table cimport ceil_div
-from hopfield._kernels.visits cimport Acceptance, Visits, flip_threshold
+from hopfield._kernels.visits cimport Acceptance, Visits, flip_threshold, next_draw
 from hopfield._model cimport Model
 from hopfield._random cimport bits_of, draw_below
 from hopfield._tuning cimport limits, visits_ns
@@ -57,6 +57,15 @@ cdef inline void permute(int32_t* order, Py_ssize_t size, bitgen_t* bits, int wi
                     return
 
 
+cdef void shuffle(int32_t* order, Py_ssize_t size, bitgen_t* bits) noexcept nogil:
+    if size <= 1 << 9:
+        permute(order, size, bits, 16)
+    elif size <= 1 << 15:
+        permute(order, size, bits, 21)
+    else:
+        permute(order, size, bits, 32)
+
+
 def draw_seed(rng):
     """A seed for a walker's own generator, which then needs no lock and has no other user."""
     return Words(np.random.default_rng(rng).bit_generator.random_raw(4))
@@ -87,20 +96,27 @@ cdef class Walker:
         self.threshold_array = new_vector(2 * size, cnp.NPY_DOUBLE) if self.thermal else None
         self.spins, self.order = <int8_t*>data(self.spin_array), <int32_t*>data(self.order_array)
 
-    cdef int attach(self, Model model, bint precise) except -1:
-        """Use this model from now on, with no external field.
+    cdef int follow(self, Model model, bint energy_wanted, bint afresh) except -1:
+        """Use this model from now on. Returns whether it is new, and then has no external field.
 
-        `precise` sums afresh and in float64, for the energy.
+        For the energy, fractional sums are kept in float64; `afresh` takes them again.
         """
         model.prepare()
-        if precise or self.model is None or model.storage is not self.model.storage:
+        cdef bint precise = energy_wanted and model.storage.rounding != NULL
+        if (self.model is None or model.storage is not self.model.storage
+                or precise and (afresh or not self.precise)):
             self.tracker = model.storage.tracker(self.update != SYNC, precise)
-            self.tracker.spins, self.stale = self.spins, True
+            self.tracker.spins, self.stale, self.precise = self.spins, True, precise
+        if model is self.model:
+            return False
+        self.adopt(model)
+        return True
+
+    cdef void adopt(self, Model model) noexcept:
         self.model = model
         # A neuron's weight on itself adds the same to the energy whether it is on or off.
         self.diagonal = model.storage.diagonal if self.thermal and self.update != SYNC else NULL
         self.set_field(NULL)
-        return 0
 
     cdef void set_field(self, const double* field) noexcept nogil:
         cdef double* own = <double*>data(self.threshold_array)
@@ -122,18 +138,26 @@ cdef class Walker:
         """If every neuron flips."""
         return visits_ns(self.size) + 2 * self.size * self.tracker.flip_ns
 
-    cdef void shuffle(self) noexcept nogil:
-        if self.size <= 1 << 9:
-            permute(self.order, self.size, self.bits, 16)
-        elif self.size <= 1 << 15:
-            permute(self.order, self.size, self.bits, 21)
-        else:
-            permute(self.order, self.size, self.bits, 32)
+    cdef double coupling(self) noexcept nogil:
+        """The storage's U, between sweeps."""
+        self.catch_up()
+        return self.tracker.energy()
+
+    cdef void catch_up(self) noexcept nogil:
+        if self.stale:
+            self.tracker.restart()
+            self.spent_ns += self.tracker.restart_ns
+        self.stale = False
+
+    cdef double in_units(self, double temperature) noexcept nogil:
+        """A binary neuron's flip costs its field once, not twice. The cap avoids infinity."""
+        return min((1 + self.model.binary) * temperature / self.model.gain, 1e305)
 
     cdef void visit_segment(self, double temperature) noexcept nogil:
         cdef int32_t start = self.position, count = min(self.size - start, <Py_ssize_t>SEGMENT), k
         cdef int32_t neurons[SEGMENT]
         cdef uint64_t draws[SEGMENT >> 3]
+        cdef int32_t whole_draws[SEGMENT]
         cdef Visits visits
         visits.order, visits.draws, visits.count = neurons, <uint8_t*>draws, count
         visits.spins, visits.firing, visits.diagonal = self.spins, self.firing, self.diagonal
@@ -149,14 +173,24 @@ cdef class Walker:
         else:
             for k in range(count):
                 neurons[k] = start + k
+        for k in range(count if self.replica else 0):
+            whole_draws[k] = next_draw(self.noise, self.counter + k)
         if self.clamp != NULL:
             visits.count = 0
             for k in range(count):
                 neurons[visits.count] = visits.order[k]
+                if self.replica:
+                    whole_draws[visits.count] = whole_draws[k]
                 visits.count += not self.clamp[visits.order[k]]
             visits.order = neurons
-        for k in range(ceil_div(visits.count, 8)):
-            draws[k] = self.bits.next_uint64(self.bits.state) if temperature > 0 else 0
+        visits.whole_draws = &whole_draws[0] if self.replica else NULL
+        if self.replica:
+            self.counter += count
+            for k in range(visits.count):
+                (<uint8_t*>draws)[k] = whole_draws[k] >> 23
+        else:
+            for k in range(ceil_div(visits.count, 8)):
+                draws[k] = self.bits.next_uint64(self.bits.state) if temperature > 0 else 0
 
         kernels.visit(&visits, &self.tracker.tracking)
         self.position += count
@@ -170,19 +204,16 @@ cdef class Walker:
     cdef int sweep(self, double temperature, bint may_pause) noexcept nogil:
         """Finish the current sweep, or pause within it once a time slice has been spent."""
         cdef Py_ssize_t size = self.size, k
-        # A binary neuron's flip costs its field once, not twice. The cap keeps thresholds finite.
-        temperature = min((1 + self.model.binary) * temperature / self.model.gain, 1e305)
+        temperature = self.in_units(temperature)
         if self.position == 0:
-            if self.stale:
-                self.tracker.restart()
-                self.spent_ns += self.tracker.restart_ns
-            self.stale, self.flips = False, 0
+            self.catch_up()
+            self.flips = 0
             if self.update == SYNC:
                 if self.tracker.refresh() < 0:
                     return -1
                 self.spent_ns += self.tracker.restart_ns
             elif self.update == RANDOM and not self.ordered:
-                self.shuffle()
+                shuffle(self.order, size, self.bits)
         while self.position < size:
             if may_pause and self.position and self.spent_ns > limits.time_slice:
                 return PAUSED

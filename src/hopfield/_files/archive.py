@@ -118,7 +118,8 @@ def write(file: Any, arrays: Arrays) -> None:
     if is_path(file):
         return write_to_path(os.fsdecode(file), lambda opened: write(opened, arrays))
     # Offered no `seek`, zipfile writes straight on, which suits pipes, devices and append mode.
-    stream: Any = SimpleNamespace(write=lambda data: write_all(file, data), flush=file.flush)
+    flush = getattr(file, "flush", lambda: None)
+    stream: Any = SimpleNamespace(write=lambda data: write_all(file, data), flush=flush)
     archive = Archive(stream, "w")
     try:  # and no `with`: closing a half-written archive raises, which would hide the cause
         for name, array in arrays.items():
@@ -154,7 +155,7 @@ def read(file: Any, build: Callable[[Saved], T]) -> T:
         saved.require_checksum()
         require(not saved.unread, f"it has arrays that do not belong: {sorted(saved.unread)}")
         return result
-    except MemoryError:
+    except (MemoryError, io.UnsupportedOperation):
         raise
     except Exception as error:  # zipfile and NumPy have many ways to say so
         cause = error if isinstance(error, HopfieldException) else f"the file is damaged ({error})"

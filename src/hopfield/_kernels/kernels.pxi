@@ -9,6 +9,7 @@ from libc.string cimport memcpy, memset
 
 from hopfield._kernels.continuous cimport *
 from hopfield._kernels.firing cimport *
+from hopfield._kernels.lanes cimport *
 from hopfield._kernels.simd cimport *
 from hopfield._kernels.table cimport *
 from hopfield._kernels.visits cimport *
@@ -24,6 +25,8 @@ include "nonlinear.pxi"
 include "continuous.pxi"
 include "trackers.pxi"
 include "sweep.pxi"
+include "sparse.pxi"
+include "lanes.pxi"
 include "learning.pxi"
 
 cdef Kernels kernels
@@ -55,12 +58,22 @@ kernels.sum_floats_where = sum_floats_where
 kernels.sum_reals_unlike = sum_reals_unlike
 kernels.cubic_sum = cubic_sum
 kernels.cubic_flip = cubic_flip
+kernels.peak = peak
 kernels.quantise = quantise
 kernels.bound_similarities = bound_similarities
 kernels.next_at_least = next_at_least
 kernels.similarity_gain = similarity_gain
 kernels.add_difference = add_difference
 kernels.visit = visit
+kernels.sparse_sum = sparse_sum
+kernels.sparse_flip = sparse_flip
+kernels.sparse_sums = sparse_sums
+kernels.count_agreements = count_agreements
+kernels.states_to_words = states_to_words
+kernels.words_to_states = words_to_states
+kernels.visit_lanes = visit_lanes
+kernels.measure_lanes = measure_lanes
+kernels.vector_lanes = INT_LANES
 kernels.add_outer = add_outer
 kernels.add_outers = add_outers
 kernels.storkey_rows = storkey_rows

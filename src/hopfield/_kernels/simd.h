@@ -48,6 +48,7 @@ static inline int lowest_bit(uint64_t x) { unsigned long i; _BitScanForward64(&i
 typedef uint64_t words VECTOR;
 typedef int32_t ints VECTOR;
 typedef uint16_t shorts VECTOR; /* unsigned, so that they may wrap */
+typedef uint32_t uints VECTOR;
 typedef float floats VECTOR;
 typedef double reals VECTOR;
 enum { WORD_LANES = sizeof(words) / 8, INT_LANES = sizeof(ints) / 4, SHORT_LANES = sizeof(shorts) / 2 };
@@ -63,6 +64,7 @@ static inline int64_t sum_wide(ints v) {
     for (int i = 0; i < INT_LANES; i++) sum += ((int32_t *)&v)[i];
     return sum;
 }
+static inline ints float_bits(floats v) { return *(ints *)&v; }
 static inline floats magnitudes(floats v) {
     ints bits = *(ints *)&v & INT32_MAX;
     return *(floats *)&bits;
@@ -80,6 +82,7 @@ static inline floats magnitudes(floats v) {
 
 #undef widened /* which GCC would do in halves */
 #define widened(p) ((reals)_mm512_cvtps_pd(_mm256_loadu_ps(p)))
+#define lanes_below(a, b) ((uint32_t)_mm512_cmp_ps_mask((__m512)(a), (__m512)(b), _CMP_LT_OQ))
 #define sum_floats(v) _mm512_reduce_add_ps((__m512)(v))
 #define sum_reals(v) _mm512_reduce_add_pd((__m512d)(v))
 #define logic(a, b, c, table) \
@@ -179,6 +182,14 @@ static inline shorts add_shorts_where(shorts sum, uint64_t bits, shorts v) {
 }
 #define add_pair_products(sum, a, b) ((sum) + pair_products(a, b))
 #define shorts_where(bits, v) add_shorts_where(same_shorts(0), bits, v)
+static inline uint32_t lanes_below(floats a, floats b) {
+#if VECTOR_BYTES == 32
+    return _mm256_movemask_ps((__m256)(a < b));
+#else
+    static const int32_t lane_bit[] = {1, 2, 4, 8};
+    return sum_ints(*(const ints *)lane_bit & lanes_where(ints, a < b));
+#endif
+}
 static inline floats add_floats_where(floats sum, uint64_t bits, floats v) {
     ints kept = add_ints_where(same_ints(0), bits, *(ints *)&v);
     return sum + *(floats *)&kept;

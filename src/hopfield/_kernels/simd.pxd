@@ -1,4 +1,4 @@
-from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint64_t
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint32_t, uint64_t
 
 
 cdef extern from "simd.h" nogil:
@@ -6,6 +6,7 @@ cdef extern from "simd.h" nogil:
     # and `floats` INT_LANES.
     ctypedef unsigned long long words
     ctypedef int ints
+    ctypedef unsigned int uints
     ctypedef short shorts
     ctypedef float floats
     ctypedef double reals
@@ -28,6 +29,7 @@ cdef extern from "simd.h" nogil:
 
     reals widened(const float* values)
     floats to_floats(ints v)
+    ints float_bits(floats v)
     floats magnitudes(floats v)
 
     words parity(words a, words b, words c)
@@ -40,6 +42,7 @@ cdef extern from "simd.h" nogil:
     # Bit i stands for lane i.
     ints add_ints_where(ints total, uint64_t bits, ints v)
     shorts add_shorts_where(shorts total, uint64_t bits, shorts v)
+    uint32_t lanes_below(floats a, floats b)
     shorts shorts_where(uint64_t bits, shorts v)
     floats add_floats_where(floats total, uint64_t bits, floats v)
     reals add_reals_where(reals total, uint64_t bits, reals v)

@@ -7,11 +7,7 @@ cdef struct Cost:  # half the energy that one flip costs, in the units of the su
 
 
 cdef inline double raw_cost(const Visits* visits, Py_ssize_t j, double total) noexcept nogil:
-    """Before the tie rule."""
-    if visits.firing.thresholds == NULL:
-        return visits.spins[j] * total
-    total = visits.spins[j] * (total - visits.firing.thresholds[j])
-    return total - visits.diagonal[j] if visits.diagonal != NULL else total
+    return raw_cost_of(&visits.firing, visits.diagonal, j, visits.spins[j], total)
 
 
 cdef inline double margin_of(const Visits* visits, Py_ssize_t j) noexcept nogil:
@@ -54,21 +50,25 @@ cdef inline void resolve(Visits* visits, const tracked* state, Py_ssize_t j, Cos
         visits.misses += 1
 
 
-cdef inline bint close_call(Visits* visits, const tracked* state, Py_ssize_t j, Cost cost,
-                            double lower, int draw) noexcept nogil:
+cdef inline bint close_call(Visits* visits, const tracked* state, Py_ssize_t k, Cost cost,
+                            double lower) noexcept nogil:
     """Whether to flip when the table cannot say: at a tie, or where the draw needs more bits."""
-    cdef double u, threshold
+    cdef Py_ssize_t j = visits.order[k]
+    cdef double u = 0, threshold = 0
     resolve(visits, state, j, &cost, lower)
     if cost.value < lower:
         return True
-    if visits.temperature == 0:
-        if visits.firing.ties == TOSS:
-            return visits.bits.next_double(visits.bits.state) < 0.5
-        return tie_fires(visits.firing.ties, visits.spins[j]) != (visits.spins[j] > 0)
-    u = (draw + visits.bits.next_double(visits.bits.state)) / 256
-    threshold = visits.temperature * flip_threshold(u, visits.acceptance.metropolis)
-    resolve(visits, state, j, &cost, threshold)
-    return cost.value < threshold
+    if visits.whole_draws != NULL:
+        u = uniform(visits.whole_draws[k])
+    elif visits.temperature > 0:
+        u = (visits.draws[k] + visits.bits.next_double(visits.bits.state)) / 256
+    elif visits.firing.ties == TOSS:
+        u = visits.bits.next_double(visits.bits.state)
+    if visits.temperature > 0:
+        threshold = visits.temperature * flip_threshold(u, visits.acceptance.metropolis)
+        resolve(visits, state, j, &cost, threshold)
+    return accepts(
+        cost.value, threshold, visits.temperature, visits.firing.ties, visits.spins[j], u)
 
 
 cdef inline double upper_threshold(const Visits* visits, Py_ssize_t k) noexcept nogil:
@@ -106,8 +106,7 @@ cdef inline void flip_if_accepted(Visits* visits, tracked* state, Py_ssize_t k,
     """Finish a visit whose cost is known not to be above the upper threshold."""
     cdef Py_ssize_t j = visits.order[k]
     cdef double lower = visits.temperature * visits.acceptance.flip_below[visits.draws[k]]
-    if not (lower - cost.value > cost.doubt
-            or close_call(visits, state, j, cost, lower, visits.draws[k])):
+    if not (lower - cost.value > cost.doubt or close_call(visits, state, k, cost, lower)):
         return
     if visits.postponed != NULL:
         visits.postponed[visits.flips] = j

@@ -7,6 +7,7 @@ from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint32_t, u
 
 from hopfield._kernels.continuous cimport ByteCue, Quantised, Reference
 from hopfield._kernels.firing cimport TURN_OFF, Firing
+from hopfield._kernels.lanes cimport Columns, LaneState
 from hopfield._kernels.visits cimport RealRows, Tracking, Visits
 
 
@@ -106,6 +107,7 @@ cdef struct Kernels:
     double cubic_sum(void* squares, const int8_t* spins, Py_ssize_t neuron) noexcept nogil
     void cubic_flip(void* squares, Py_ssize_t neuron, int spin) noexcept nogil
     # continuous.pxi
+    double peak(const double* values, Py_ssize_t n) noexcept nogil
     Quantised quantise(const double* values, Py_ssize_t n, double scale,
                        int32_t* whole) noexcept nogil
     void bound_similarities(const uint8_t* block, Py_ssize_t size, const ByteCue* cues,
@@ -118,6 +120,21 @@ cdef struct Kernels:
                         double* sums) noexcept nogil
     # sweep.pxi
     void visit(Visits* visits, Tracking* tracking) noexcept nogil
+    # sparse.pxi
+    double sparse_sum(void* sums, const int8_t* states, Py_ssize_t neuron) noexcept nogil
+    void sparse_flip(void* sums, Py_ssize_t neuron, int spin) noexcept nogil
+    void sparse_sums(const Columns* columns, const int8_t* states, Py_ssize_t first,
+                     Py_ssize_t last, double* sums) noexcept nogil
+    void count_agreements(const Columns* columns, const uint64_t* by_neuron, Py_ssize_t count,
+                          Py_ssize_t first, Py_ssize_t last, double* out) noexcept nogil
+    # lanes.pxi
+    int vector_lanes  # of int32; with just one, these kernels are not to be used
+    void states_to_words(const int8_t* states, int width, Py_ssize_t size,
+                         uint32_t* out) noexcept nogil
+    void words_to_states(const uint32_t* source, int width, Py_ssize_t size,
+                         int8_t* states) noexcept nogil
+    void visit_lanes(LaneState* state, const int32_t* order) noexcept nogil
+    void measure_lanes(LaneState* state) noexcept nogil
     # learning.pxi
     void add_outer(const double* old, const int8_t* spins, int sign, Py_ssize_t size,
                    Py_ssize_t first, Py_ssize_t last, double* new) noexcept nogil

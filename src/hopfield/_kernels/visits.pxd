@@ -1,10 +1,10 @@
 # What the `visit` kernel works on: some of a sweep's visits, and a way to track the state.
 
 from libc.math cimport log
-from libc.stdint cimport int8_t, int16_t, int32_t, uint8_t, uint64_t
+from libc.stdint cimport int8_t, int16_t, int32_t, uint8_t, uint32_t, uint64_t
 from numpy.random cimport bitgen_t
 
-from hopfield._kernels.firing cimport Firing
+from hopfield._kernels.firing cimport TOSS, Firing, Ties, tie_fires
 
 
 cdef struct RealRows:
@@ -50,6 +50,7 @@ cdef struct Acceptance:  # bounds on `flip_threshold` from the first eight bits 
 cdef struct Visits:
     const int32_t* order  # the neurons to visit
     const uint8_t* draws  # eight random bits a visit
+    const int32_t* whole_draws  # a replica's, which those are the top of; else NULL
     Py_ssize_t count
     int8_t* spins
     int32_t* postponed  # unless NULL, flips are listed here and not made
@@ -74,6 +75,38 @@ cdef struct Visits:
     Py_ssize_t misses
 
 
+cdef inline double raw_cost_of(const Firing* firing, const double* diagonal, Py_ssize_t neuron,
+                               int8_t spin, double total) noexcept nogil:
+    """Half the energy that a flip costs, in the units of the sums, before the tie rule."""
+    if firing.thresholds == NULL:
+        return spin * total
+    total = spin * (total - firing.thresholds[neuron])
+    return total - diagonal[neuron] if diagonal != NULL else total
+
+
 cdef inline double flip_threshold(double u, bint metropolis) noexcept nogil:
     """A flip is accepted if s h / T is below this, for u uniform on [0, 1)."""
     return -0.5 * log(u) if metropolis else 0.5 * log((1 - u) / u)
+
+
+cdef inline bint accepts(double cost, double threshold, double temperature, Ties ties, int8_t spin,
+                         double u) noexcept nogil:
+    """The acceptance rule. `threshold` is the temperature times `flip_threshold` of u."""
+    if temperature > 0 or cost != 0:
+        return cost < threshold
+    return u < 0.5 if ties == TOSS else tie_fires(ties, spin) != (spin > 0)
+
+
+# Each replica has a generator of its own, SFC32, and takes one draw a visit, needed or not. So its
+# noise does not depend on which others it is computed with.
+
+cdef inline int32_t next_draw(uint32_t* noise, uint32_t counter) noexcept nogil:
+    """31 bits, from a state of three words and a count of the draws so far."""
+    cdef uint32_t result = noise[0] + noise[1] + counter
+    noise[0], noise[1], noise[2] = (noise[1] ^ noise[1] >> 9, noise[2] + (noise[2] << 3),
+                                    (noise[2] << 21 | noise[2] >> 11) + result)
+    return result >> 1
+
+
+cdef inline double uniform(int32_t draw) noexcept nogil:
+    return (draw + 0.5) * 2.0 ** -31

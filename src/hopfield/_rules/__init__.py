@@ -9,10 +9,12 @@ from hopfield._rules.perceptron import Perceptron
 from hopfield._rules.projection import Projection
 from hopfield._rules.rule import Rule
 from hopfield._rules.storkey import Storkey
+from hopfield._rules.wired import Wired
 from hopfield.errors import HopfieldException
 
 # A saved network belongs to the first of these that claims it.
 RULES: tuple[type[Rule], ...] = (
+    Wired,
     Given,
     Hebb,
     Storkey,

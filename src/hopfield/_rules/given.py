@@ -26,6 +26,26 @@ class Overwritten(dict[tuple[int, int], int]):
         rows = [(*entry, count) for entry, count in self.items()]
         return np.array(rows, np.int64).reshape(-1, 3)
 
+    @classmethod
+    def saved(cls, saved: Saved, size: int, count: int) -> "Overwritten":
+        table = saved.take("overwritten", "<i8", None, 3)
+        in_range = (table >= 0) & (table < (size, size, count + 1))
+        require(in_range.all(), "'overwritten' disagrees with the other arrays")
+        return cls(((row, col), count) for row, col, count in table.tolist())
+
+    def later_shares(self, patterns: Patterns, indices: list[int]) -> Floats:
+        """What these patterns, at these indices, have added to each weight since it was set."""
+        rows, cols, counts = self.table().T
+        shares = np.zeros(len(rows))
+        for index, x in zip(indices, patterns.to_spins(), strict=True) if self else ():
+            shares += x[rows] * x[cols] * ((counts <= index) & (rows != cols))
+        return shares
+
+    def without(self, indices: list[int]) -> "Overwritten":
+        counts = np.array(list(self.values()), np.int64)
+        counts -= np.searchsorted(indices, counts)
+        return Overwritten(zip(self, counts.tolist(), strict=True))
+
 
 class Given(Hebb):
     def holding(self, model: Model, weights: Dense, notes: Overwritten | None = None) -> Model:
@@ -57,13 +77,9 @@ class Given(Hebb):
 
         def spare_overwritten(old: Floats, new: Floats, gone: list[int]) -> None:
             nonlocal overwritten
-            rows, cols, counts = overwritten.table().T
-            later_shares = np.zeros(len(rows))
-            for index, x in zip(gone, model.patterns.select(gone).to_spins(), strict=True):
-                later_shares += x[rows] * x[cols] * ((counts <= index) & (rows != cols))
-            new[rows, cols] = old[rows, cols] - later_shares
-            counts = counts - np.searchsorted(gone, counts)
-            overwritten = Overwritten(zip(overwritten, counts.tolist(), strict=True))
+            rows, cols, _ = overwritten.table().T
+            shares = overwritten.later_shares(model.patterns.select(gone), gone)
+            new[rows, cols], overwritten = old[rows, cols] - shares, overwritten.without(gone)
 
         storage = summed(model).without(indices, rest, spare_overwritten if overwritten else None)
         return model.learnt(self, rest, storage, overwritten)
@@ -85,12 +101,9 @@ class Given(Hebb):
         size = blank.size
         weights, count = saved.take("weights", "<f8", size, size), saved.item("summed", "<i8")
         require(0 <= count <= len(patterns), "'summed' disagrees with 'patterns'")
-        table = saved.take("overwritten", "<i8", None, 3)
-        in_range = (table >= 0) & (table < (size, size, count + 1))
-        require(in_range.all(), "'overwritten' disagrees with the other arrays")
+        overwritten = Overwritten.saved(saved, size, count)
         tolerance = saved.item("tolerance", "<f8") if saved.has("tolerance") else 0
         require(tolerance >= 0, "'tolerance' is negative")
-        overwritten = Overwritten(((row, col), count) for row, col, count in table.tolist())
         storage = Summed(patterns, Dense(weights, tolerance), count)
         return blank.learnt(self, patterns, storage, overwritten)
 

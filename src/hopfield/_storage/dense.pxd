@@ -9,7 +9,7 @@ from hopfield._storage.storage cimport Storage
 @cython.final
 cdef class Dense(Storage):
     cdef readonly cnp.ndarray weights
-    cdef object known_symmetric
+    cdef object known_symmetric, mirrored  # to within rounding, and exactly; None until known
 
     # Set by `survey`:
     cdef cnp.ndarray values  # the weights in the storage's unit: nearly always the same array

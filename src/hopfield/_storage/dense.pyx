@@ -14,18 +14,23 @@ from libc.string cimport memcpy, memset
 
 from hopfield._buffers cimport data, row_count
 from hopfield._kernels.dispatch cimport kernels
+from hopfield._kernels.lanes cimport Columns, LaneSource
 from hopfield._kernels.table cimport CUES_AT_ONCE, UNSURE, Step, line_aligned, round_up
 from hopfield._kernels.visits cimport RealRows, Sums
 from hopfield._spins cimport float_spins, sum_along
 from hopfield._storage.matrices cimport (
     DIAGONAL, MASS, PEAK, ROUNDING, TOTALS, rows_in, survey_columns,
 )
-from hopfield._storage.storage cimport TIE, Storage, Thresholds, step_for
+from hopfield._storage.storage cimport (
+    TIE, Storage, Thresholds, column_rounding, large_unit, safe_mass, step_for,
+)
 from hopfield._storage.tracker cimport Tracker
 from hopfield._tuning cimport (
-    COLUMNS_AT_ONCE, CUES_WORTH_BLAS, LARGEST_NARROWED, column_ns, dense_step_ns, many_columns,
-    stream_ns,
+    COLUMNS_AT_ONCE, CUES_WORTH_BLAS, LARGEST_NARROWED, column_lanes_ns, column_ns, dense_step_ns,
+    many_columns, stream_ns,
 )
+
+import numpy as np
 
 from hopfield._arrays import matmul
 from hopfield._storage.matrices import equals_transpose, narrowed, surveyed
@@ -35,11 +40,6 @@ cnp.import_array()
 
 cdef enum:
     LARGEST_SHORT = 4095  # eight of these fit in int16
-
-# A column's mass is its absolute sum. Up to this mass no sum or energy overflows; a matrix with a
-# heavier column is computed with in a larger unit.
-cdef double LARGEST_MASS = 2.0 ** 990
-cdef double LARGE_UNIT = 2.0 ** 64
 
 
 @cython.final
@@ -82,7 +82,7 @@ cdef class Dense(Storage):
         new.largest_mass = self.largest_mass
         survey_columns(self.weights, self.columns, column, column + 1)
         new.assess(column, column + 1)
-        if new.width != self.width or new.largest_mass > LARGEST_MASS:  # the copy will not do
+        if new.width != self.width or new.largest_mass > safe_mass():  # the copy will not do
             return Dense(self.weights, self.tolerance)
         new.adopt(self.copy)
         if new.width < 8:
@@ -93,12 +93,12 @@ cdef class Dense(Storage):
         if self.columns is not None:
             return 0
         values, columns = self.weights, surveyed(self.weights)
-        if columns[MASS].max() > LARGEST_MASS:
-            values = self.weights / LARGE_UNIT
+        if columns[MASS].max() > safe_mass():
+            values = self.weights / large_unit()
             columns = surveyed(values)
         if self.columns is None:  # another thread may be using its own by now
             self.values, self.columns = values, columns
-            self.unit = 1 if values is self.weights else LARGE_UNIT
+            self.unit = 1 if values is self.weights else large_unit()
             self.width = 2 if self.size <= LARGEST_NARROWED else 8
             self.assess(0, self.size)
         return 0
@@ -116,15 +116,13 @@ cdef class Dense(Storage):
             self.largest_mass = max(self.largest_mass, mass if isfinite(mass) else INFINITY)
             if self.statistic(DIAGONAL)[j] != 0:
                 self.diagonal = self.statistic(DIAGONAL)
-            if peak <= mass <= 2.0 ** 52 and not least:  # whole numbers, whose sums are exact
-                rounding[j] = 0
-                if mass > 2.0 ** 24:  # but not in float32
+            rounding[j] = max(least, column_rounding(mass, peak < INFINITY, self.size))
+            if not rounding[j]:
+                if mass > 2.0 ** 24:  # float32 would round these sums
                     self.width = 8
                 elif peak > LARGEST_SHORT:
                     self.width = max(self.width, 4)
             else:
-                # In any order, each of N additions is off by 2**-53 of a sum within the mass.
-                rounding[j] = max(least, mass * (self.size * 2.0 ** -53))
                 self.rounding = rounding
                 self.width = max(self.width, 4 if 1e-30 < mass + least < 1e30 else 8)
 
@@ -221,6 +219,21 @@ cdef class Dense(Storage):
     cdef Tracker tracker(self, bint one_at_a_time, bint precise):
         self.prepare()
         return DenseTracker(self, precise)
+
+    cdef double lanes_ns(self) except -1:
+        """The lanes read a row for a column, so the two must be the very same."""
+        if self.mirrored is None:
+            self.survey()
+            self.mirrored = self.is_symmetric() and (
+                self.rounding == NULL or equals_transpose(self.values, np.zeros(self.size)))
+        return column_lanes_ns(self.size) if self.mirrored else INFINITY
+
+    cdef int offer_lanes(self, LaneSource* source) except -1:
+        self.prepare()
+        source.columns = Columns(
+            self.size, NULL, NULL, <double*>data(self.values), self.statistic(TOTALS))
+        source.exact, source.typical = self.rounding == NULL, self.largest_mass or 1
+        return 0
 
 
 @cython.final

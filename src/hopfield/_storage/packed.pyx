@@ -3,20 +3,22 @@
 cimport cython
 cimport numpy as cnp
 from libc.math cimport INFINITY
-from libc.stdint cimport int16_t, int32_t, int64_t, uint64_t
+from libc.stdint cimport INT16_MAX, INT32_MAX, int16_t, int32_t, int64_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
 from hopfield._bits cimport Patterns
 from hopfield._buffers cimport check, data, row_count
 from hopfield._kernels.dispatch cimport kernels
+from hopfield._kernels.lanes cimport LaneSource
 from hopfield._kernels.table cimport BitRows, Step, ceil_div, line_aligned, round_up, sums_of
 from hopfield._kernels.visits cimport Overlaps
 from hopfield._overlaps cimport Probe, load_cues, new_probe, overlaps
 from hopfield._storage.storage cimport Storage, Thresholds, energies_of_squares, step_for
 from hopfield._storage.tracker cimport Tracker
 from hopfield._tuning cimport (
-    limits, packed_refresh_pays, packed_step_ns, packed_visit_ns, passing_matrix_pays,
+    limits, packed_lanes_ns, packed_refresh_pays, packed_step_ns, packed_visit_ns,
+    passing_matrix_pays,
 )
 
 import numpy as np
@@ -99,12 +101,26 @@ cdef class Packed(Storage):
         split(task, self.size, len(cues) * self.step_ns, 512)
         return 0
 
-    cdef Tracker tracker(self, bint one_at_a_time, bint precise):
-        if one_at_a_time and self.by_neuron is None:
+    cdef uint64_t* columns(self) except NULL:
+        if self.by_neuron is None:
             by_neuron = self.patterns.by_neuron(False)
             if self.by_neuron is None:  # another thread's tracker may point into its own by now
                 self.by_neuron = by_neuron
-        return PackedTracker(self)
+        return <uint64_t*>line_aligned(data(self.by_neuron))
+
+    cdef Tracker tracker(self, bint one_at_a_time, bint precise):
+        return PackedTracker(self, one_at_a_time)
+
+    cdef double lanes_ns(self) except -1:
+        """The lanes hold overlaps as int16, and sums as int32."""
+        cdef Py_ssize_t count = self.patterns.rows.count
+        fits = self.size <= INT16_MAX and count * (self.size + 1) <= INT32_MAX
+        return packed_lanes_ns(count) if fits else INFINITY
+
+    cdef int offer_lanes(self, LaneSource* source) except -1:
+        source.patterns, source.count = &self.patterns.rows, self.patterns.rows.count
+        source.by_neuron, source.exact, source.typical = self.columns(), True, 1
+        return 0
 
 
 @cython.final
@@ -120,12 +136,13 @@ cdef class PackedTracker(Tracker):
     cdef int32_t* estimated  # the overlaps that gave the estimates
     cdef Py_ssize_t misses, flips
 
-    def __init__(self, Packed packed):
+    def __init__(self, Packed packed, bint one_at_a_time):
         cdef Py_ssize_t count = packed.patterns.rows.count, size = packed.size
         self.packed, self.cue = packed, packed.patterns.rows
         self.cue.bits, self.cue.count = <uint64_t*>self.allocate(8 * self.cue.stride), 1
+        cdef const uint64_t* columns = packed.columns() if one_at_a_time else NULL
         self.state = Overlaps(
-            by_neuron=<uint64_t*>line_aligned(data(packed.by_neuron)), depth=ceil_div(count, 64),
+            by_neuron=columns, depth=ceil_div(count, 64),
             count=count, size=size, overlaps=<int32_t*>self.allocate(4 * round_up(count, 64)),
             narrow=<int16_t*>self.allocate(2 * round_up(count, 64)))
         self.tracking.overlaps = &self.state

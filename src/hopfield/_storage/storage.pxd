@@ -13,6 +13,7 @@ from libc.stdint cimport int8_t
 
 from hopfield._buffers cimport data
 from hopfield._kernels.firing cimport Firing
+from hopfield._kernels.lanes cimport LaneSource
 from hopfield._kernels.table cimport Step, sums_of
 from hopfield._storage.tracker cimport Tracker
 
@@ -54,6 +55,8 @@ cdef class Storage:
     cdef int prepare(self) except -1
     cdef int respond_long(self, cnp.ndarray cues, Thresholds thresholds, cnp.ndarray out) except -1
     cdef int multiply(self, cnp.ndarray states, cnp.ndarray sums) except -1
+    cdef double lanes_ns(self) except -1
+    cdef int offer_lanes(self, LaneSource* source) except -1
 
     # These drive the above:
     cdef int respond(self, cnp.ndarray cues, Thresholds thresholds, cnp.ndarray out) except -1
@@ -64,6 +67,25 @@ cdef class Storage:
 
 
 cdef cnp.ndarray energies_of_squares(cnp.ndarray rows, double trace)
+
+
+# A column's mass is its absolute sum.
+
+cdef inline double column_rounding(double mass, bint whole, Py_ssize_t size) noexcept nogil:
+    """Zero only for whole numbers whose sums are exact.
+
+    Else, in any order, each of N additions is off by 2**-53 of a sum that is within the mass.
+    """
+    return 0 if whole and mass <= 2.0 ** 52 else max(mass * (size * 2.0 ** -53), 5e-324)
+
+
+cdef inline double safe_mass() noexcept nogil:
+    """Up to this no sum or energy overflows. Heavier weights are computed with in `large_unit`."""
+    return 2.0 ** 950
+
+
+cdef inline double large_unit() noexcept nogil:
+    return 2.0 ** 100
 
 
 cdef inline Step step_for(cnp.ndarray cues, Thresholds thresholds, cnp.ndarray out,

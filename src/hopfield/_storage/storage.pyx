@@ -3,10 +3,12 @@
 cimport cython
 cimport numpy as cnp
 from libc.float cimport DBL_EPSILON
+from libc.math cimport INFINITY
 from libc.stdint cimport int8_t
 
 from hopfield._buffers cimport check, data, new_like, new_vector, row_count
 from hopfield._kernels.dispatch cimport kernels
+from hopfield._kernels.lanes cimport LaneSource
 from hopfield._kernels.table cimport Step
 from hopfield._spins cimport sum_along
 from hopfield._storage.tracker cimport Tracker
@@ -85,6 +87,14 @@ cdef class Storage:
 
     cdef int multiply(self, cnp.ndarray states, cnp.ndarray sums) except -1:
         """Estimate a batch's sums, for `respond_by_blas`."""
+        raise NotImplementedError
+
+    cdef double lanes_ns(self) except -1:
+        """For one visit in all lanes: see lanes.pxi. Infinite if the storage offers none."""
+        return INFINITY
+
+    cdef int offer_lanes(self, LaneSource* source) except -1:
+        """Fill in a source that starts as zeros."""
         raise NotImplementedError
 
     cdef int respond(self, cnp.ndarray cues, Thresholds thresholds, cnp.ndarray out) except -1:

@@ -11,6 +11,7 @@ cimport numpy as cnp
 from hopfield._bits cimport Patterns
 from hopfield._buffers cimport data, row_count
 from hopfield._kernels.dispatch cimport kernels
+from hopfield._kernels.lanes cimport LaneSource
 from hopfield._kernels.table cimport Step
 from hopfield._storage.dense cimport Dense
 from hopfield._storage.storage cimport Storage, Thresholds, step_for
@@ -139,6 +140,13 @@ cdef class Summed(Storage):
     cdef Tracker tracker(self, bint one_at_a_time, bint precise):
         self.take_on(self.summed())
         return self.total.tracker(one_at_a_time, precise)
+
+    cdef double lanes_ns(self) except -1:
+        return self.summed().lanes_ns()
+
+    cdef int offer_lanes(self, LaneSource* source) except -1:
+        self.take_on(self.summed())
+        return self.total.offer_lanes(source)
 
     cpdef Py_ssize_t nbytes(self):
         return sum([dense.nbytes() for dense in {self.base.dense, self.latest.dense}])

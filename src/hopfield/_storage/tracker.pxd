@@ -5,11 +5,15 @@ from libc.stdint cimport int8_t, int32_t
 from hopfield._kernels.visits cimport RealRows, Tracking
 
 
-cdef class Tracker:
+cdef class Memory:
+    cdef list arrays
+    cdef void* allocate(self, Py_ssize_t nbytes) except NULL
+
+
+cdef class Tracker(Memory):
     cdef const int8_t* spins  # the walker's
     cdef Tracking tracking
     cdef double exact_ns, flip_ns, restart_ns
-    cdef list memory
 
     # A tracker must define these. It may put `tracking` in place of the middle two.
     cdef void restart(self) noexcept nogil
@@ -23,7 +27,5 @@ cdef class Tracker:
     cdef int refresh(self) noexcept nogil
     cdef void review(self, Py_ssize_t visits, Py_ssize_t misses, Py_ssize_t flips) noexcept nogil
     cdef void follow_flips(self, const int32_t* neurons, Py_ssize_t count) noexcept nogil
-
-    cdef void* allocate(self, Py_ssize_t nbytes) except NULL
     cdef void follow_rows(self, const RealRows* rows, double* sums, const int32_t* neurons,
                           Py_ssize_t count) noexcept nogil

@@ -20,10 +20,22 @@ cdef void call_follow_flip(void* tracker, Py_ssize_t neuron, int spin) noexcept 
     (<Tracker>tracker).follow_flip(neuron)
 
 
-cdef class Tracker:
+cdef class Memory:
+    """An object with working space."""
 
     def __cinit__(self):
-        self.memory = []
+        self.arrays = []
+
+    cdef void* allocate(self, Py_ssize_t nbytes) except NULL:
+        """Aligned memory that lives as long as the object."""
+        cdef cnp.ndarray array = new_vector(nbytes + 64, cnp.NPY_UINT8)
+        self.arrays.append(array)
+        return line_aligned(data(array))
+
+
+cdef class Tracker(Memory):
+
+    def __cinit__(self):
         self.tracking.callbacks = Callbacks(<void*>self, call_exact_sum, call_follow_flip, NULL)
 
     cdef void restart(self) noexcept nogil:
@@ -49,12 +61,6 @@ cdef class Tracker:
         """Catch up with a synchronous update."""
         if count:
             self.restart()
-
-    cdef void* allocate(self, Py_ssize_t nbytes) except NULL:
-        """Aligned memory that lives as long as the tracker."""
-        cdef cnp.ndarray array = new_vector(nbytes + 64, cnp.NPY_UINT8)
-        self.memory.append(array)
-        return line_aligned(data(array))
 
     cdef void follow_rows(self, const RealRows* rows, double* sums, const int32_t* neurons,
                           Py_ssize_t count) noexcept nogil:

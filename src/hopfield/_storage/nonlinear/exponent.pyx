@@ -18,6 +18,7 @@ import decimal
 # At this beta one pattern outweighs any number of those a level below, and three levels still fit
 # in float64. A steeper function is computed as this one, and its logarithm corrected.
 cdef double STEEPEST = 100
+cdef double FLATTEST = 1e-100  # below it the fields no longer change, but products underflow
 cdef double ROUNDING = 2.0 ** -44  # of exp(-x), for the x up to 500 that can matter
 
 cdef enum:
@@ -26,13 +27,14 @@ cdef enum:
 
 @cython.final
 cdef class Exponent(Interaction):
-    cdef double beta, slope, q, one_less_q
+    cdef double beta, divisor, slope, q, one_less_q
     cdef double fine[TABLE]
     cdef double coarse[TABLE]
 
     def __init__(self, Py_ssize_t size, double beta):
         cdef int k
-        self.size, self.beta, self.slope = size, beta, min(beta, STEEPEST)
+        self.size, self.beta, self.divisor = size, beta, max(beta, FLATTEST)
+        self.slope = min(self.divisor, STEEPEST)
         self.q, self.one_less_q = exp(-2 * self.slope), -expm1(-2 * self.slope)
         for k in range(TABLE):
             self.fine[k], self.coarse[k] = exp(-self.slope * k), exp(-self.slope * k * TABLE)
@@ -52,7 +54,7 @@ cdef class Exponent(Interaction):
         """From A - D, the larger of the two, and the smaller."""
         cdef double ratio = log1p(fabs(gap) * self.one_less_q / (self.q * stronger + weaker))
         cdef double steps = rint(ratio / (2 * STEEPEST)) if self.beta > STEEPEST else 0
-        return nonzero(steps + (ratio - 2 * STEEPEST * steps) / 2 / self.beta, gap)
+        return nonzero(steps + (ratio - 2 * STEEPEST * steps) / 2 / self.divisor, gap)
 
     cdef double cost(self, const Balance* balance, double* error) noexcept nogil:
         cdef double share = self.q if balance.shift else 1  # g(m - shift) / g(m + shift)
@@ -68,7 +70,7 @@ cdef class Exponent(Interaction):
             above = balance.base_error / balance.base
         cdef double doubt = above + below
         # The cost's slope in A and in D also has a factor 1 - q * q, which matters at small beta.
-        error[0] = (doubt / (1 - doubt) * min(1, 2 * self.one_less_q) / 2 / self.beta
+        error[0] = (doubt / (1 - doubt) * min(1, 2 * self.one_less_q) / 2 / self.divisor
                     + 8 * DBL_EPSILON * min(1, doubt / ROUNDING)) if doubt < 0.5 else INFINITY
         return self.cost_of(balance.base - balance.against, max(agreeing, disagreeing),
                             min(agreeing, disagreeing))

@@ -7,10 +7,12 @@ cimport cython
 from libc.float cimport DBL_EPSILON, DBL_MIN
 from libc.math cimport fabs, frexp, ldexp
 from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memset
 
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport Weighing
 from hopfield._storage.nonlinear.interaction cimport ACCURACY, Balance, Interaction, Level, nonzero
+from hopfield._storage.nonlinear.whole cimport Whole, add_power, leading_digits
 
 
 cdef inline double raised(double x, int n) noexcept nogil:
@@ -88,25 +90,30 @@ cdef class Power(Interaction):
                 gap, mass = gap + term, mass + fabs(term)
         rounding = self.rounding(top, patterns)
         if rounding and mass * (rounding + count * DBL_EPSILON) > ACCURACY * fabs(gap):
-            with gil:
-                return self.cost_in_whole_numbers(levels, count)
+            return self.cost_in_whole_numbers(levels, count)
         return nonzero(self.scaled(gap, top), gap)
 
-    cdef double cost_in_whole_numbers(self, const Level* levels, Py_ssize_t count) noexcept:
-        cdef object gap = 0, degree = self.degree, size = self.size, level
+    cdef double cost_in_whole_numbers(self, const Level* levels, Py_ssize_t count) noexcept nogil:
+        cdef Whole gap
         cdef Py_ssize_t k
+        cdef int64_t net, least = 0 if self.rectified else -self.size - 1
+        cdef int exponent, size_exponent
+        memset(&gap, 0, sizeof(gap))
         for k in range(count):
-            level = levels[k].level
-            high, low = (max(level + 1, 0), max(level - 1, 0)) if self.rectified else (
-                level + 1, level - 1)
-            gap += (levels[k].agreeing - levels[k].disagreeing) * (high ** degree - low ** degree)
-        return nonzero(gap / (2 * degree * size ** (degree - 1)), (gap > 0) - (gap < 0))
+            net = levels[k].agreeing - levels[k].disagreeing
+            add_power(&gap, net, max(levels[k].level + 1, least), self.degree)
+            add_power(&gap, -net, max(levels[k].level - 1, least), self.degree)
+        cdef double digits = leading_digits(&gap, &exponent)
+        cdef double divisor = raised(frexp(self.size, &size_exponent), self.degree - 1)
+        return nonzero(ldexp(digits / divisor / (2 * self.degree),
+                             exponent - size_exponent * (self.degree - 1)), digits)
 
     cdef double energy(self, const int32_t* overlaps, Py_ssize_t count) noexcept nogil:
         cdef double values[64]
         cdef double powers[64]
         cdef double sums[64]
-        cdef double unit = unit_for(self.size), total = 0
+        cdef int64_t reach = self.reach(overlaps, count)
+        cdef double unit = unit_for(reach), total = 0
         cdef Py_ssize_t top = 0, n, k
         cdef int left, least = 0 if self.rectified else -self.size
         for k in range(64):
@@ -125,7 +132,7 @@ cdef class Power(Interaction):
             top += n
         for k in range(64):
             total += sums[k]
-        return -2 * self.scaled(total, self.size)
+        return -2 * self.scaled(total, reach)
 
     cdef Weighing weigh(self, const int32_t* overlaps, Py_ssize_t count, int64_t top,
                         void* weights) noexcept nogil:

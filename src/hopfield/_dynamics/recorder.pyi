@@ -1,0 +1,21 @@
+from collections.abc import Collection
+
+from hopfield._model import Model
+from hopfield._types import Bools, Floats
+
+RECORDS: tuple[str, ...]
+
+class Recorder:
+    energy: Floats | None
+    overlaps: Floats | None
+    state: Bools | None
+    magnetization: Floats | None
+    def __init__(
+        self,
+        model: Model,
+        names: Collection[str],
+        sweeps: int,
+        every: int,
+        replicas: tuple[int, ...],
+        shape: tuple[int, ...],
+    ) -> None: ...

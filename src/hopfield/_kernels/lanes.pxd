@@ -1,0 +1,49 @@
+# What the kernels work on that visit one neuron in many states at once, a state to each lane.
+
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+
+from hopfield._kernels.firing cimport Firing
+
+
+cdef enum:
+    LANES = 32
+
+cdef struct Columns:  # each neuron's inputs, in ascending order
+    Py_ssize_t size
+    const int64_t* starts  # N + 1 of them; NULL for a symmetric N x N matrix
+    const int32_t* sources
+    const double* values
+    const double* totals  # each neuron's sum of them
+
+cdef struct SparseSums:  # one state's sums, for symmetric sparse weights
+    Columns columns
+    double* sums  # NULL if they are not kept
+
+cdef struct LaneSource:  # what a storage offers lanes: either columns or patterns
+    Columns columns
+    bint exact  # the sums are whole numbers
+    double typical  # the size of a large sum
+    const void* patterns  # their BitRows; NULL for columns
+    const uint64_t* by_neuron
+    Py_ssize_t count  # of patterns
+
+cdef struct LaneState:
+    LaneSource source
+    Py_ssize_t size
+    int width
+    uint32_t* words  # bit b of word j is neuron j of state b
+    uint32_t* results  # where new words go: `words`, unless the update is synchronous
+    const uint32_t* clamped  # NULL for none
+    uint32_t moving  # the states that may change
+    int32_t* overlaps  # two patterns' as int16 to a lane, LANES for each pair, padded to 4 pairs
+
+    Firing firing
+    const double* diagonal
+    bint thermal, metropolis
+    double temperatures[LANES]
+    uint32_t noise[3][LANES]
+    uint32_t counter
+
+    bint tracked  # the couplings follow the flips
+    double couplings[LANES]
+    int32_t flips[LANES]

@@ -1,0 +1,300 @@
+# Visits one neuron in many states at once, with no branch on the outcome.
+#
+# Costs and thresholds are estimated in float32. A lane where the two are too close is decided by
+# `accepts` on exact values, so each state moves exactly as it would under sweep.pxi.
+
+cdef int32_t PAIRS[256][4]  # eight patterns' bits, as -1 and 1 in int16
+for _byte in range(256):
+    for _bit in range(8):
+        (<int16_t*>PAIRS[_byte])[_bit] = 2 * (_byte >> _bit & 1) - 1
+
+cdef float LOG_ERROR = 1.2e-4  # of `rough_threshold`, roundings included
+
+
+cdef void states_to_words(const int8_t* states, int width, Py_ssize_t size,
+                          uint32_t* out) noexcept nogil:
+    """`width` states of N neurons each."""
+    cdef words block[64]
+    cdef uint64_t* cells = <uint64_t*>block
+    cdef Py_ssize_t tile, first, b, lane, k
+    for tile in range(ceil_div(size, 64 * WORD_LANES)):
+        memset(block, 0, sizeof(block))
+        for b in range(width):
+            for lane in range(WORD_LANES):
+                first = 64 * (tile * WORD_LANES + lane)
+                if first < size:
+                    cells[b * WORD_LANES + lane] = read_bits(
+                        states + b * size + first, min(64, size - first))
+        transpose_lanes(block)
+        for lane in range(WORD_LANES):
+            first = 64 * (tile * WORD_LANES + lane)
+            for k in range(min(64, size - first)):
+                out[first + k] = <uint32_t>cells[k * WORD_LANES + lane]
+
+
+cdef void words_to_states(const uint32_t* source, int width, Py_ssize_t size,
+                          int8_t* states) noexcept nogil:
+    """The inverse, as 0 and 1."""
+    cdef words block[64]
+    cdef uint64_t* cells = <uint64_t*>block
+    cdef Py_ssize_t tile, first, b, lane, k
+    memset(block, 0, sizeof(block))
+    for tile in range(ceil_div(size, 64 * WORD_LANES)):
+        for lane in range(WORD_LANES):
+            first = 64 * (tile * WORD_LANES + lane)
+            for k in range(min(64, size - first)):
+                cells[k * WORD_LANES + lane] = source[first + k]
+        transpose_lanes(block)
+        for b in range(width):
+            for lane in range(WORD_LANES):
+                first = 64 * (tile * WORD_LANES + lane)
+                if first < size:
+                    write_bits(cells[b * WORD_LANES + lane], states + b * size + first,
+                               min(64, size - first))
+
+
+# The sums, for a constant number of lanes
+
+cdef inline void column_sums(const Columns* columns, const uint32_t* spins, Py_ssize_t j, int lanes,
+                             double* out) noexcept nogil:
+    """Twice the inputs that are on, less all: within 3 roundings, as in Dense.slack."""
+    cdef reals sums[LANES]
+    cdef Py_ssize_t e, v, vectors = lanes // WORD_LANES
+    cdef const double* row = columns.values + j * columns.size
+    for v in range(vectors):
+        sums[v] = same_reals(0)
+    if columns.starts == NULL:
+        for e in range(columns.size):
+            for v in range(vectors):
+                sums[v] = add_reals_where(
+                    sums[v], lane_bits(<uint64_t*>(spins + e), v, WORD_LANES), same_reals(row[e]))
+    else:
+        for e in range(columns.starts[j], columns.starts[j + 1]):
+            for v in range(vectors):
+                sums[v] = add_reals_where(
+                    sums[v], lane_bits(<uint64_t*>(spins + columns.sources[e]), v, WORD_LANES),
+                    same_reals(columns.values[e]))
+    for v in range(vectors):
+        (<reals*>out)[v] = (sums[v] + sums[v]) - same_reals(columns.totals[j])
+
+
+cdef double defining_sum(const Columns* columns, const uint32_t* spins, Py_ssize_t j,
+                         int lane) noexcept nogil:
+    cdef double total = 0
+    cdef Py_ssize_t e
+    if columns.starts == NULL:
+        for e in range(columns.size):
+            total += (2 * <int>(spins[e] >> lane & 1) - 1) * columns.values[e * columns.size + j]
+    else:
+        for e in range(columns.starts[j], columns.starts[j + 1]):
+            total += (2 * <int>(spins[columns.sources[e]] >> lane & 1) - 1) * columns.values[e]
+    return total
+
+
+cdef inline const uint8_t* pattern_bytes(const LaneState* state, Py_ssize_t j) noexcept nogil:
+    return <uint8_t*>(state.source.by_neuron + j * ceil_div(state.source.count, 64))
+
+
+cdef inline void pattern_sums(const LaneState* state, Py_ssize_t j, int lanes,
+                              int32_t* out) noexcept nogil:
+    cdef const uint8_t* octets = pattern_bytes(state, j)
+    cdef const ints* overlaps = <ints*>state.overlaps
+    cdef ints sums[4][LANES]
+    cdef Py_ssize_t byte, k, v, vectors = lanes // INT_LANES, count = state.source.count
+    cdef int chains = 4 if vectors <= 2 else 1  # enough additions in flight, within the registers
+    for k in range(4):
+        for v in range(vectors):
+            sums[k][v] = same_ints(0)
+    for byte in range(ceil_div(count, 8)):
+        for k in range(4):
+            for v in range(vectors):
+                sums[k % chains][v] = add_pair_products(
+                    sums[k % chains][v], <shorts>overlaps[(4 * byte + k) * vectors + v],
+                    <shorts>same_ints(PAIRS[octets[byte]][k]))
+    for v in range(vectors):
+        (<ints*>out)[v] = (sums[0][v] + sums[1][v]) + (sums[2][v] + sums[3][v]) + add_ints_where(
+            same_ints(count), state.words[j] >> v * INT_LANES, same_ints(-2 * count))
+
+
+cdef inline void follow_in_lanes(const LaneState* state, Py_ssize_t j, uint32_t flips,
+                                 int lanes) noexcept nogil:
+    """Move the overlaps, before the word changes."""
+    cdef const uint8_t* octets = pattern_bytes(state, j)
+    cdef shorts* overlaps = <shorts*>state.overlaps
+    cdef shorts steps[LANES]
+    cdef Py_ssize_t byte, k, v, vectors = lanes // INT_LANES, count = state.source.count
+    cdef uint32_t rising = flips & ~state.words[j], falling = flips & state.words[j]
+    cdef int32_t last
+    for v in range(vectors):
+        steps[v] = <shorts>add_ints_where(
+            add_ints_where(same_ints(0), rising >> v * INT_LANES, same_ints(0x00020002)),
+            falling >> v * INT_LANES, same_ints(-0x00010002))
+    for byte in range(count // 8):
+        for k in range(4):
+            for v in range(vectors):
+                overlaps[(4 * byte + k) * vectors + v] += (
+                    steps[v] * <shorts>same_ints(PAIRS[octets[byte]][k]))
+    for k in range(ceil_div(count % 8, 2)):  # the padding's overlaps must stay zero
+        last = PAIRS[octets[count // 8]][k] & (0xFFFF if 2 * k + 1 == count % 8 else -1)
+        for v in range(vectors):
+            overlaps[(count // 8 * 4 + k) * vectors + v] += steps[v] * <shorts>same_ints(last)
+
+
+# The visits
+
+cdef inline ints next_draws(LaneState* state, Py_ssize_t v) noexcept nogil:
+    """`next_draw`, for a vector of replicas."""
+    cdef uints a = (<uints*>state.noise[0])[v], b = (<uints*>state.noise[1])[v]
+    cdef uints c = (<uints*>state.noise[2])[v], result = a + b + <uints>same_ints(state.counter)
+    (<uints*>state.noise[0])[v] = b ^ b >> 9
+    (<uints*>state.noise[1])[v] = c + (c << 3)
+    (<uints*>state.noise[2])[v] = (c << 21 | c >> 11) + result
+    return <ints>(result >> 1)
+
+
+cdef inline floats rough_threshold(ints draws, bint metropolis) noexcept nogil:
+    """`flip_threshold`. A float's bits are nearly its logarithm, and a quartic mends the rest."""
+    cdef floats half = same_floats(0.5), odds = same_floats(2.0 ** 31)
+    if not metropolis:
+        odds = to_floats(draws ^ INT32_MAX) + half
+    cdef ints bits = float_bits(odds / (to_floats(draws) + half)) - (127 << 23)
+    cdef floats m = to_floats(bits & 0x7FFFFF) * same_floats(2.0 ** -23)
+    cdef floats rest = m * (same_floats(1) - m) * (
+        same_floats(0.43872575) + m * (same_floats(-0.23905814) + m * same_floats(0.08213075)))
+    return (to_floats(bits) * same_floats(2.0 ** -23) + rest) * same_floats(0.5 * 0.69314718056)
+
+
+cdef uint32_t decide_lanes(const LaneState* state, Py_ssize_t j, uint32_t unsure,
+                           const int32_t* whole_sums, const int32_t* draws) noexcept nogil:
+    cdef uint32_t flips = 0
+    cdef int lane
+    cdef int8_t spin
+    cdef double cost, u = 0, threshold = 0
+    while unsure:
+        lane, unsure = lowest_bit(unsure), unsure & unsure - 1
+        spin = 2 * (state.words[j] >> lane & 1) - 1
+        cost = raw_cost_of(&state.firing, state.diagonal, j, spin, (
+            whole_sums[lane] if state.source.patterns != NULL
+            else defining_sum(&state.source.columns, state.words, j, lane)))
+        if state.firing.thresholds != NULL:
+            cost = beyond_tie(cost, state.firing.margins[j])
+        if state.thermal:
+            u = uniform(draws[lane])
+            threshold = state.temperatures[lane] * flip_threshold(u, state.metropolis)
+        flips |= <uint32_t>accepts(
+            cost, threshold, state.temperatures[lane], state.firing.ties, spin, u) << lane
+    return flips
+
+
+cdef inline void visit_lanes_of(LaneState* shared, const int32_t* order, int lanes,
+                                bint packed) noexcept nogil:
+    cdef LaneState state = shared[0]
+    cdef const Columns* columns = &state.source.columns
+    cdef const double* thresholds = state.firing.thresholds
+    cdef Py_ssize_t k, j, v, later, vectors = lanes // INT_LANES, size = state.size
+    cdef double sums[LANES]
+    cdef int32_t whole_sums[LANES]
+    cdef int32_t draws[LANES]
+    cdef float rough[LANES]
+    cdef float heats[LANES]
+    cdef uint32_t word, flips, stays, free
+    cdef floats cost, bar, doubt, x
+    cdef reals gain
+    cdef double unit = 1 / state.source.typical, offset = 0, own = 0, slack = 1e-37
+    # Whole costs differ from zero by 1 or more. So a bar of a half, or a temperature whose bars
+    # are below 1, decides their ties as the tie rule would.
+    cdef bint whole = thresholds == NULL and state.source.exact
+    cdef float if_off = whole * unit * (tie_fires(state.firing.ties, 0) - 0.5)
+    cdef float if_on = whole * unit * (0.5 - tie_fires(state.firing.ties, 1))
+    for k in range(lanes):
+        whole_sums[k] = draws[k] = 0
+        heats[k] = unit * (state.temperatures[k] if state.temperatures[k] else whole / 32.0)
+    for k in range(size):
+        j = order[k] if order != NULL else k
+        if order != NULL and not packed and columns.starts != NULL and k + 16 < size:
+            later = columns.starts[order[k + 8]]
+            prefetch(columns.starts + order[k + 16])
+            prefetch(columns.totals + order[k + 16])
+            prefetch(state.words + order[k + 16])
+            prefetch(columns.sources + later)
+            prefetch(columns.values + later)
+        if packed:
+            pattern_sums(&state, j, lanes, whole_sums)
+        else:
+            column_sums(columns, state.words, j, lanes, sums)
+            for v in range(lanes):
+                rough[v] = unit * sums[v]
+        if thresholds != NULL:
+            offset = unit * thresholds[j]
+            own = unit * state.diagonal[j] if state.diagonal != NULL else 0
+            # A margin is at least four roundings, where the sums are within three.
+            slack = 1e-37 + 2.01 * unit * state.firing.margins[j] + 2.0 ** -21 * (
+                fabs(offset) + fabs(own))
+        word, flips, stays = state.words[j], 0, 0
+        for v in range(vectors):
+            x = (<floats*>rough)[v]
+            if packed:
+                x = to_floats((<ints*>whole_sums)[v]) * same_floats(unit)
+            doubt = magnitudes(x) * same_floats(2.0 ** -21) + same_floats(slack)
+            x -= same_floats(offset)
+            cost = add_floats_where(-x, word >> v * INT_LANES, x + x) - same_floats(own)
+            if state.thermal:
+                (<ints*>draws)[v] = next_draws(&state, v)
+                bar = (<floats*>heats)[v] * rough_threshold((<ints*>draws)[v], state.metropolis)
+                doubt += (<floats*>heats)[v] * same_floats(LOG_ERROR)
+            else:
+                bar = add_floats_where(
+                    same_floats(if_off), word >> v * INT_LANES, same_floats(if_on - if_off))
+            flips |= lanes_below(cost + doubt, bar) << v * INT_LANES
+            stays |= lanes_below(bar + doubt, cost) << v * INT_LANES
+        state.counter += 1
+        free = state.moving & ~state.clamped[j] if state.clamped != NULL else state.moving
+        if free & ~(flips | stays):
+            flips |= decide_lanes(shared, j, free & ~(flips | stays), whole_sums, draws)
+        flips &= free
+        if packed and flips:
+            follow_in_lanes(&state, j, flips, lanes)
+        elif not packed and state.tracked:
+            for v in range(lanes // WORD_LANES):
+                gain = (<reals*>sums)[v] + (<reals*>sums)[v]
+                gain = add_reals_where(-gain, word >> v * WORD_LANES, gain + gain)
+                (<reals*>state.couplings)[v] = add_reals_where(
+                    (<reals*>state.couplings)[v], flips >> v * WORD_LANES,
+                    gain - same_reals(2 * state.diagonal[j] if state.diagonal != NULL else 0))
+        for v in range(vectors):
+            (<ints*>state.flips)[v] = add_ints_where(
+                (<ints*>state.flips)[v], flips >> v * INT_LANES, same_ints(1))
+        state.results[j] = word ^ flips
+    shared[0] = state
+
+
+cdef void visit_lanes(LaneState* state, const int32_t* order) noexcept nogil:
+    """One sweep, in this order or, if it is NULL, by index."""
+    memset(state.flips, 0, sizeof(state.flips))
+    if state.source.patterns != NULL:
+        if state.width > 16:
+            visit_lanes_of(state, order, 32, True)
+        else:
+            visit_lanes_of(state, order, 16, True)
+    elif state.width > 16:
+        visit_lanes_of(state, order, 32, False)
+    else:
+        visit_lanes_of(state, order, 16, False)
+
+
+cdef void measure_lanes(LaneState* state) noexcept nogil:
+    """Take the couplings afresh."""
+    cdef double sums[LANES]
+    cdef Py_ssize_t j, b, lanes = 32 if state.width > 16 else 16
+    cdef const int16_t* pair
+    for b in range(LANES):
+        state.couplings[b] = 0.5 * state.source.count * state.size
+    for j in range(ceil_div(state.source.count, 2)):
+        pair = <int16_t*>(state.overlaps + j * lanes)
+        for b in range(lanes):
+            state.couplings[b] -= 0.5 * (pair[2 * b] * pair[2 * b]
+                                         + pair[2 * b + 1] * pair[2 * b + 1])
+    for j in range(state.size if state.source.patterns == NULL else 0):
+        column_sums(&state.source.columns, state.words, j, LANES, sums)
+        for b in range(LANES):
+            state.couplings[b] -= sums[b] * ((state.words[j] >> b & 1) - 0.5)

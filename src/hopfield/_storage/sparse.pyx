@@ -1,0 +1,193 @@
+"""Weights on some connections only, column by column.
+
+Sums, their rounding and so all answers are those of the same weights held densely.
+"""
+
+cimport cython
+cimport numpy as cnp
+from libc.math cimport INFINITY, fabs
+from libc.stdint cimport int64_t
+
+from hopfield._buffers cimport row_count
+from hopfield._kernels.dispatch cimport kernels
+from hopfield._kernels.lanes cimport Columns, LaneSource, SparseSums
+from hopfield._kernels.table cimport Step
+from hopfield._kernels.visits cimport Callbacks
+from hopfield._spins cimport sum_along
+from hopfield._storage.lanes cimport Lanes, lane_width, worth_lanes
+from hopfield._storage.storage cimport (
+    TIE, Storage, Thresholds, column_rounding, large_unit, safe_mass, step_for,
+)
+from hopfield._storage.tracker cimport Tracker
+from hopfield._storage.wiring cimport Wiring
+from hopfield._tuning cimport column_lanes_ns, sparse_step_ns
+
+import numpy as np
+
+from hopfield._arrays import new_matrix
+from hopfield._threads import split
+
+cnp.import_array()
+
+cdef enum:  # the rows of `statistics`
+    TOTALS, MASS, DIAGONAL, ROUNDING
+
+
+@cython.final
+cdef class Sparse(Storage):
+    cdef readonly Wiring wiring
+    cdef readonly cnp.ndarray weights  # one a connection
+    cdef cnp.ndarray values  # the same in the storage's unit: nearly always the same array
+    cdef cnp.ndarray statistics
+    cdef Columns columns
+    cdef double largest_mass
+    cdef object asymmetry  # None until known
+
+    def __init__(self, Wiring wiring, cnp.ndarray weights, double tolerance=0):
+        """Takes `weights` over."""
+        self.wiring, self.size, self.name, self.tolerance = wiring, wiring.size, "sparse", tolerance
+        self.weights = self.values = weights
+        self.step_ns = sparse_step_ns(self.size, len(weights))
+        self.survey()
+        if self.largest_mass > safe_mass():
+            self.unit, self.values = large_unit(), weights / large_unit()
+            self.survey()
+
+    def survey(self):
+        cdef Py_ssize_t size = self.size
+        cdef double[:, ::1] found = np.zeros((ROUNDING + 1, size))
+        cdef Columns columns = self.wiring.columns(self.values)
+        cdef double least = self.tolerance / self.unit / TIE
+
+        def task(Py_ssize_t first, Py_ssize_t last):
+            cdef Sparse _owner = self
+            cdef Py_ssize_t j, e
+            cdef double total, mass, value
+            cdef bint whole
+            with nogil:
+                for j in range(first, last):
+                    total, mass, whole = 0, 0, True
+                    for e in range(columns.starts[j], columns.starts[j + 1]):
+                        value = columns.values[e]
+                        total, mass = total + value, mass + fabs(value)
+                        whole &= fabs(value) < 2.0 ** 52 and <int64_t>value == value
+                        if columns.sources[e] == j:
+                            found[DIAGONAL, j] = value
+                    found[TOTALS, j], found[MASS, j] = total, mass
+                    found[ROUNDING, j] = max(least, column_rounding(mass, whole, size))
+
+        split(task, size, 1.5 * self.step_ns)
+        self.statistics, self.columns = found.base, columns
+        self.columns.totals, self.largest_mass = &found[TOTALS, 0], self.statistics[MASS].max()
+        self.diagonal = &found[DIAGONAL, 0] if self.statistics[DIAGONAL].any() else NULL
+        self.rounding = &found[ROUNDING, 0] if self.statistics[ROUNDING].any() else NULL
+
+    def is_finite(self):
+        return self.largest_mass < INFINITY
+
+    cpdef Py_ssize_t nbytes(self):
+        copies = 1 if self.values is self.weights else 2
+        return self.wiring.nbytes + copies * self.weights.nbytes + self.statistics.nbytes
+
+    cdef double worst_asymmetry(self) except -1:
+        """In units of the rounding."""
+        if self.asymmetry is None:
+            self.asymmetry = self.wiring.asymmetry(self.values, self.statistics[ROUNDING])
+        return self.asymmetry
+
+    cpdef bint is_symmetric(self) except -1:
+        return self.worst_asymmetry() <= 1
+
+    cpdef cnp.ndarray matrix(self):
+        matrix = new_matrix(self.size)
+        matrix[self.wiring.sources, self.wiring.targets()] = self.weights
+        return matrix
+
+    cdef int step(self, const Step* block) noexcept nogil:
+        cdef Py_ssize_t b, first, last, start
+        cdef double sums[512]
+        for b in range(block.count):
+            first, start = block.first, b * self.size
+            while first < block.last:
+                last = min(block.last, first + 512)
+                kernels.sparse_sums(&self.columns, block.cues + start, first, last,
+                                    block.sums + start + first if block.fired == NULL else sums)
+                if block.fired != NULL:
+                    kernels.decide(block, start, first, last, sums, NULL, 0)
+                first = last
+        return 0
+
+    cdef int respond_long(self, cnp.ndarray cues, Thresholds thresholds, cnp.ndarray out) except -1:
+        cdef Py_ssize_t count = row_count(cues), size = self.size, width = lane_width(count)
+
+        def by_neuron(Py_ssize_t first, Py_ssize_t last):
+            cdef Step part = step_for(cues, thresholds, out, 0, count)
+            part.first, part.last = first, last
+            self.run(part)
+
+        def in_lanes(Py_ssize_t start, Py_ssize_t stop):
+            cdef Lanes lanes = Lanes(self, True)
+            cdef Step part = step_for(cues, thresholds, out, start, stop)
+            cdef Py_ssize_t done = 0
+            lanes.state.firing = thresholds.firing
+            with nogil:
+                while done < part.count:
+                    lanes.load(part.cues + done * size, min(width, part.count - done))
+                    lanes.sweep(NULL)
+                    lanes.store(part.fired + done * size)
+                    done += width
+
+        if thresholds is not None and worth_lanes(self.lanes_ns(), self.step_ns / size, width):
+            split(in_lanes, count, self.lanes_ns() * size * count / width, width)
+        else:
+            split(by_neuron, size, count * self.step_ns, 64)
+        return 0
+
+    cdef double lanes_ns(self) except -1:
+        return column_lanes_ns(len(self.weights) / <double>self.size)
+
+    cdef int offer_lanes(self, LaneSource* source) except -1:
+        source.columns, source.exact = self.columns, self.rounding == NULL
+        source.typical = self.largest_mass or 1
+        return 0
+
+    cdef Tracker tracker(self, bint one_at_a_time, bint precise):
+        return SparseTracker(self)
+
+
+@cython.final
+cdef class SparseTracker(Tracker):
+    """Keeps every neuron's sum if its column is also its row. Else a visit adds up the column."""
+    cdef Sparse sparse
+    cdef SparseSums state
+
+    def __init__(self, Sparse sparse):
+        self.sparse, self.state = sparse, SparseSums(sparse.columns, NULL)
+        self.tracking.callbacks = Callbacks(
+            &self.state, kernels.sparse_sum, kernels.sparse_flip, NULL)
+        self.restart_ns = sparse.step_ns
+        self.exact_ns = self.flip_ns = sparse.step_ns / sparse.size
+        if sparse.worst_asymmetry() == 0:
+            self.state.sums = self.estimates = <double*>self.allocate(8 * sparse.size)
+            # A flip is one more addition, where the rounding allows for N.
+            self.drift = 0 if sparse.rounding == NULL else 1.0 / sparse.size
+            self.useless_slack, self.exact_ns = INFINITY, 2 * self.exact_ns
+
+    cdef void restart(self) noexcept nogil:
+        self.slack = 2 if self.drift else 0  # once a flip has come, both sums' own rounding
+        if self.estimates != NULL:
+            kernels.sparse_sums(
+                &self.state.columns, self.spins, 0, self.sparse.size, self.estimates)
+
+    cdef void review(self, Py_ssize_t visits, Py_ssize_t misses, Py_ssize_t flips) noexcept nogil:
+        if self.slack > 1000:
+            self.restart()
+
+    cdef double energy(self) noexcept nogil:
+        cdef double total = 0
+        cdef Py_ssize_t j
+        if self.estimates != NULL:
+            return -0.5 * sum_along(self.estimates, self.spins, self.sparse.size, -1)
+        for j in range(self.sparse.size):
+            total += self.spins[j] * kernels.sparse_sum(&self.state, self.spins, j)
+        return -0.5 * total

@@ -1,0 +1,90 @@
+"""Weight matrices as users give and take them: dense, sparse, or a QUBO's coefficients."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hopfield._arrays import copy_matrix
+from hopfield._checks import network_size, optional_module, real_array
+from hopfield._model import Model
+from hopfield._rules import new_model
+from hopfield._rules.given import Given
+from hopfield._rules.wired import Wired, sparse_of
+from hopfield._storage.dense import Dense
+from hopfield._storage.sparse import Sparse
+from hopfield._storage.wiring import Wiring
+from hopfield._types import Floats
+from hopfield.errors import HopfieldException
+from hopfield.matrix import Matrix
+
+
+def is_sparse(matrix: object) -> bool:
+    """Without importing SciPy."""
+    return hasattr(matrix, "tocsc")
+
+
+def read_square(name: str, matrix: Any) -> Any:
+    """A real array, not copied; or a new CSC matrix of float64, with no zero or repeated entry."""
+    given = matrix if is_sparse(matrix) else real_array(name, matrix)
+    if len(given.shape) != 2 or not 0 < given.shape[0] == given.shape[1]:
+        raise HopfieldException(f"{name} must be a square matrix, not of shape {given.shape}")
+    if not is_sparse(given):
+        return given
+    network_size(given.shape[0])
+    try:
+        given = given.copy()  # which checks coordinates; SciPy's conversions trust the indices
+        if hasattr(given, "check_format"):
+            given.check_format(full_check=True)
+    except ValueError as error:
+        raise HopfieldException(f"{name} has indices out of order or range: {error}") from None
+    columns = given.tocsc()
+    columns.sum_duplicates()
+    columns.data = real_array(name, columns.data).astype(np.float64, copy=False)
+    columns.eliminate_zeros()
+    return columns
+
+
+def given_model(W: Any, scale: float, ties: str, neurons: str | None, name: str = "W") -> Model:
+    weights = read_square(name, W)
+    blank = new_model(Given(), weights.shape[0], "auto", ties, neurons, scale)
+    if is_sparse(weights):
+        wiring = Wiring(blank.size, weights.indptr, weights.indices)
+        model = Wired().holding(blank, wiring, np.ascontiguousarray(weights.data))
+        finite = sparse_of(model).is_finite()
+    else:
+        # Another network's weights are only as accurate as its training was.
+        tolerance = W._loan.tolerance if isinstance(W, Matrix) and W._loan else 0
+        dense = Dense(copy_matrix(weights), tolerance)
+        model, finite = Given().holding(blank, dense), dense.is_finite()
+    if not finite:
+        raise HopfieldException(f"{name} must be finite, but holds NaN or infinity")
+    return model
+
+
+def qubo_terms(Q: Any) -> tuple[Any, Floats]:
+    """W and the bias: as x * x is x, Q's diagonal is a bias."""
+    coefficients = read_square("Q", Q)
+    diagonal: NDArray[Any] = coefficients.diagonal().astype(np.float64)
+    if not np.isfinite(diagonal).all():
+        raise HopfieldException("Q must be finite, but holds NaN or infinity")
+    with np.errstate(over="ignore", invalid="ignore"):  # `given_model` refuses the result
+        if is_sparse(coefficients):
+            weights = -(coefficients + coefficients.T).tocoo()
+            weights.data[weights.row == weights.col] = 0
+        else:
+            weights = copy_matrix(coefficients)
+            weights += coefficients.T
+            np.subtract(0, weights, out=weights)
+            np.fill_diagonal(weights, 0)
+    return weights, 0 - diagonal
+
+
+def to_sparse(model: Model) -> Any:
+    scipy, storage = optional_module("scipy.sparse", "sparse"), model.storage
+    if not isinstance(storage, Sparse):
+        return scipy.csr_array(storage.matrix())
+    arrays = storage.weights, storage.wiring.sources, storage.wiring.starts
+    rows = scipy.csc_array(arrays, (model.size, model.size)).tocsr()
+    rows.eliminate_zeros()
+    return rows
