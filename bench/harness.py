@@ -4,6 +4,7 @@ import platform
 import re
 import statistics
 import time
+import timeit
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -53,7 +54,7 @@ class RandomContest:
 
     def sample(self, call):
         values, deadline = [], time.perf_counter() + 1
-        while len(values) < 10 or (len(values) < 300 and time.perf_counter() < deadline):
+        while len(values) < 8 or (len(values) < 300 and time.perf_counter() < deadline):
             values.append(np.mean(self.statistic(call())))
         return np.mean(values), np.var(values, ddof=1) / len(values)
 
@@ -83,8 +84,20 @@ def seconds(call):
     return statistics.median(times)
 
 
+def drop_the_hopeless(rivals):
+    """Those that are slow and far behind another, to save time. The first call compiles."""
+    times = {}
+    for name, rival in rivals.items():
+        rival()
+        times[name] = timeit.timeit(rival, number=1)
+    for name, taken in times.items():
+        if taken > 0.05 + 2 * min(times.values()):
+            del rivals[name]
+
+
 def race(contest):
     """Our time, and the name and time of the best rival on its best BLAS or OpenMP thread count."""
+    drop_the_hopeless(contest.rivals)
     contest.check()
     pools = ThreadpoolController()
     times = {(name, n): np.inf for name in contest.rivals for n in {1, hopfield.get_num_threads()}}

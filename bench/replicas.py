@@ -72,10 +72,11 @@ def simulated(net, start, temperature, sweeps, **options):
     return ours
 
 
-def hebb(size, count, temperature, replicas=64, sweeps=30):
+def hebb(size, count, temperature, replicas=64, sweeps=20):
     net, couplings, patterns = subject("Hebb", size, count, rng)
     start = np.tile(patterns[0], (replicas, 1))
     ways = couplings.dynamics(start, sweeps, temperature / net.scale)
+    ways = {name: way for name, way in ways.items() if "prange" in name}
     return RandomContest(simulated(net, start, temperature, sweeps), ways, net.energy, start)
 
 

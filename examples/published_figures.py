@@ -106,6 +106,18 @@ def continuous_energies(rng):
     return np.min(energies), np.diff(energies, axis=0).max()
 
 
+def square_lattice(rng, side=64):
+    """The magnetisation and the energy a spin at T = 2, from all up."""
+    from scipy import sparse
+
+    ring = sparse.diags([1.0] * 4, [1 - side, -1, 1, side - 1], (side, side))
+    net = HopfieldNetwork.from_weights(sparse.kronsum(ring, ring))
+    sim = Simulation(net, np.ones((32, side, side)), temperature=2, rng=rng)
+    sim.run(100)
+    trace = sim.run(400, record=["magnetization", "energy"])
+    return trace.magnetization.mean(), trace.energy.mean() / side**2
+
+
 if __name__ == "__main__":
     rng = np.random.default_rng(0)
     for dynamics in ("glauber", "metropolis"):
@@ -136,3 +148,4 @@ if __name__ == "__main__":
             *continuous_energies(rng)
         )
     )
+    print("square lattice, magnetisation and energy: {:.4f}, {:.4f}".format(*square_lattice(rng)))

@@ -8,6 +8,8 @@ from helpers import ROOT, python
         ("book_chapter", [], "[True, False, False, False] -> [True, True, False, False]"),
         ("restore_pictures", ["--side", 32], "projection: 26 of 26"),
         ("real_pictures", ["--count", 1000], "grey, half hidden: 100 %"),
+        ("max_cut", [], "optimum 8,192: reached by the best"),
+        ("spin_glass", ["--sweeps", 2000], "spin glass at T = 0.40: True; at T = 2.00: False"),
         ("simulation_loop", [], "identically: True"),
         ("replay_sequence", [], "[1, 2, 3, 4, 5, 6, 7, 0, 1, 2, 3, 4]"),
         ("capacity", ["--sizes", 300, "--networks", 2], "\n300 "),
@@ -18,6 +20,8 @@ from helpers import ROOT, python
 def test_example(name, arguments, expected, tmp_path):
     if arguments:
         pytest.importorskip("skimage" if name == "real_pictures" else "matplotlib")
+    if name in ("max_cut", "published_figures"):
+        pytest.importorskip("scipy")
     assert expected in python([ROOT / "examples" / f"{name}.py"], *arguments, cwd=tmp_path)
     assert len(list(tmp_path.glob("*.png"))) == bool(arguments)
 

@@ -83,3 +83,8 @@ def test_ramsauer(rng):
     lowest, largest_change = figures.continuous_energies(rng)
     assert lowest >= 0
     assert largest_change < 1e-12
+
+
+def test_onsager(rng):
+    pytest.importorskip("scipy")
+    assert figures.square_lattice(rng) == pytest.approx((0.9113, -1.7456), abs=0.002)

@@ -158,16 +158,6 @@ def test_assignment_and_training_between_steps(way, rng):
     assert "20 replicas" in repr(sim)
 
 
-def test_onsager():
-    sim = Simulation(
-        HopfieldNetwork.from_weights(lattice(64)), np.ones((16, 4096)), temperature=2, rng=0
-    )
-    sim.run(100)
-    trace = sim.run(200, record=["magnetization", "energy"])
-    assert trace.magnetization.mean() == pytest.approx(0.9113, abs=0.002)
-    assert trace.energy.mean() / 4096 == pytest.approx(-1.7456, abs=0.003)
-
-
 @pytest.mark.parametrize(("kind", "neurons"), SETTINGS)
 @pytest.mark.parametrize("update", ["sequential", "random", "sync"])
 @pytest.mark.parametrize("handicap", [0, 1])

@@ -42,8 +42,7 @@ def copy_matrix(source: NDArray[Any]) -> Floats:
 
 
 def product(a: NDArray[Any], b: NDArray[Any], out: NDArray[Any] | None) -> NDArray[Any]:
-    result: NDArray[Any] = with_blas(np.matmul, a, b, out=out)
-    return result
+    return with_blas(lambda: np.matmul(a, b, out=out))
 
 
 def matmul(a: NDArray[Any], b: NDArray[Any], out: NDArray[Any] | None = None) -> NDArray[Any]:

@@ -22,7 +22,7 @@ cdef class Current:
 
     cpdef get(self):
         if self.unfinished is not None:
-            with self.lock.held():
+            with self.lock:
                 self.finish()
         return self.value
 
@@ -42,12 +42,12 @@ cdef class Current:
 
     def hold(self, compute, *arguments):
         """`compute(value, *arguments)` while other threads' writes wait."""
-        with self.lock.held():
+        with self.lock:
             return compute(self.get(), *arguments)
 
     def update(self, change, *arguments):
         """Replace the value by `change(value, *arguments)`. If that raises, nothing changes."""
-        with self.lock.held():
+        with self.lock:
             while True:
                 old = self.get()
                 new = change(old, *arguments)
@@ -62,7 +62,7 @@ cdef class Current:
         value. That must be safe to repeat: after Ctrl-C, in a signal handler or in a forked
         child, whoever needs the value next finishes it.
         """
-        with self.lock.held():
+        with self.lock:
             while True:
                 old = self.get()
                 write = plan(old)

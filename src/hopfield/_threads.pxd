@@ -5,4 +5,4 @@ cimport cython
 cdef class Lock:
     cdef object lock
     cdef long generation
-    cdef object held(self)
+    cdef int users  # the `with` blocks that are open

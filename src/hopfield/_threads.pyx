@@ -189,11 +189,16 @@ cdef class Lock:
     def __cinit__(self):
         self.lock, self.generation = RLock(), generation
 
-    cdef object held(self):
-        """For a `with` statement."""
+    def __enter__(self):
         if self.generation != generation:
-            self.lock, self.generation = RLock(), generation
-        return self.lock
+            self.lock, self.generation, self.users = RLock(), generation, 0
+        self.lock.acquire()
+        self.users += 1
+
+    def __exit__(self, kind, error, traceback):
+        if self.users:  # else this is a child that a signal handler forked, and the lock is new
+            self.users -= 1
+            self.lock.release()
 
 
 def with_blas(function, *arguments, **options):

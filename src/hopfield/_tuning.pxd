@@ -207,7 +207,7 @@ cdef inline bint products_pay(double weighty, double count, double cues) noexcep
 # Sparse weights, and lanes
 
 cdef inline double sparse_step_ns(double size, double connections) noexcept nogil:
-    return 50 + 2 * size + 0.8 * connections
+    return 50 + 3 * size + 0.8 * connections
 
 
 cdef inline double connections_ns(double connections, double count) noexcept nogil:

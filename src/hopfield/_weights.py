@@ -26,7 +26,7 @@ def is_sparse(matrix: object) -> bool:
 
 def read_square(name: str, matrix: Any) -> Any:
     """A real array, not copied; or a new CSC matrix of float64, with no zero or repeated entry."""
-    given = matrix if is_sparse(matrix) else real_array(name, matrix)
+    given: Any = matrix if is_sparse(matrix) else real_array(name, matrix)
     if len(given.shape) != 2 or not 0 < given.shape[0] == given.shape[1]:
         raise HopfieldException(f"{name} must be a square matrix, not of shape {given.shape}")
     if not is_sparse(given):

@@ -80,6 +80,7 @@ class Simulation:
 
     # What a pickle from before there were replicas lacks
     _replicas: tuple[int, ...] = ()  # (R,), if there are any
+    _count = 1  # of states
     _exchange = False
 
     def __init__(
@@ -101,7 +102,8 @@ class Simulation:
         self._method = option("update", update, UPDATES), option("dynamics", dynamics, DYNAMICS)
         given = read_array(state, MatrixError)
         self._replicas = as_rows(given, self._size, MatrixError, "simulate").shape[:-1]
-        if self._replicas == (0,):
+        self._count = math.prod(self._replicas)
+        if not self._count:
             raise MatrixError("A simulation needs a state, but the batch is empty")
         if exchange:
             if not self._replicas:
@@ -113,7 +115,7 @@ class Simulation:
     def _new_chain(self, rng: Seed) -> Chain:
         seed = draw_seed(rng)
         if self._replicas:
-            return Ensemble(self._size, self._replicas[0], *self._method, self._exchange, seed)
+            return Ensemble(self._size, self._count, *self._method, self._exchange, seed)
         return Chain(self._size, *self._method, seed)
 
     def step(self) -> Any:
@@ -196,7 +198,7 @@ class Simulation:
         given = read_array(value, MatrixError)
         states = read_states(given, self._size, MatrixError, "simulate")
         if states.shape[:-1] != self._replicas:
-            has = f"{self._replicas[0]} states" if self._replicas else "one state"
+            has = f"{self._count} states" if self._replicas else "one state"
             raise MatrixError(f"This simulation has {has}, which shape {given.shape} is not")
         self._chain.set_state(states)
         self._shape = given.shape
@@ -221,7 +223,7 @@ class Simulation:
         if type(value) is not float or not value >= 0:
             array = within("temperature", value, 0)
             if array.shape not in ((), self._replicas):
-                each = f" or {self._replicas[0]}, one a replica" if self._replicas else ""
+                each = f" or {self._count}, one a replica" if self._replicas else ""
                 raise HopfieldException(
                     f"temperature must be one number{each}, not of shape {array.shape}: "
                     "give a schedule to run()"
@@ -238,7 +240,7 @@ class Simulation:
 
     @field.setter
     def field(self, value: ArrayLike | None) -> None:
-        field = read_vector("field", value, self._size, *self._replicas)
+        field = read_vector("field", value, self._size, self._count)
         self._chain.field = self._shared("field", field) if self._exchange else field
 
     @property
@@ -249,7 +251,7 @@ class Simulation:
 
     @clamp.setter
     def clamp(self, value: ArrayLike | None) -> None:
-        mask = read_mask("clamp", value, self._size, math.prod(self._replicas), self._shape)
+        mask = read_mask("clamp", value, self._size, self._count, self._shape)
         self._chain.mask = self._shared("clamp", mask) if self._exchange else mask
 
     @staticmethod
@@ -281,7 +283,7 @@ class Simulation:
         return cast(Ensemble, self._chain).exchange_rate if self._exchange else None
 
     def __repr__(self) -> str:
-        states = f"{self._replicas[0]} replicas" if self._replicas else "one state"
+        states = f"{self._count} replicas" if self._replicas else "one state"
         coldest, hottest = np.min(self.temperature), np.max(self.temperature)
         heat = f"{coldest:g}" if coldest == hottest else f"{coldest:g} to {hottest:g}"
         return (

@@ -34,19 +34,19 @@ cdef class Chain(Walker):
         self.lock = Lock()
 
     def set_state(self, cnp.ndarray states):
-        with self.lock.held():
+        with self.lock:
             self.load(<int8_t*>data(states))
 
     def snapshot(self):
         """The spins, the sweep count and the generator's state, as they were between two sweeps."""
-        with self.lock.held():
+        with self.lock:
             if self.position:  # only a signal handler can get here in mid-sweep
                 return self.sweep_start
             return self.spin_array.copy(), self.sweeps, self.generator.state
 
     def checkpoint(self):
         """A snapshot, and the settings of the same moment."""
-        with self.lock.held():
+        with self.lock:
             settings = self.temperature, self.field, self.mask
             return self.snapshot(), settings
 
@@ -55,12 +55,12 @@ cdef class Chain(Walker):
         self.set_state(spins)
 
     def get_state(self):
-        with self.lock.held():
+        with self.lock:
             return (self.sweep_start[0] if self.position else self.spin_array) > 0
 
     def energy(self, Model model):
         model.require_energy()
-        with self.lock.held():
+        with self.lock:
             if self.running:  # a signal handler is asking
                 return model.energy(self.get_state(), self.field)
             self.take_up(model, True, False)
@@ -72,14 +72,17 @@ cdef class Chain(Walker):
     def step(self, Model model):
         cdef double temperature = self.temperature
         cdef Run run = Run(0, 1, &temperature, False)
-        with self.lock.held():
+        if model is self.model and not self.lock.users and self.worst_sweep_ns() < limits.brief:
+            self.drive(&run, model, None, None)  # the GIL is lock enough
+            return self.flips
+        with self.lock:
             self.drive(&run, model, None, None)
             return self.flips
 
     def run(self, Model model, int64_t sweeps, cnp.ndarray temperatures, Recorder recorder, report):
         """Returns the sweep count afterwards. `report`, unless None, hears the sweeps done."""
         cdef Run run = Run(0, sweeps, <double*>data(temperatures), temperatures.ndim == 1)
-        with self.lock.held():
+        with self.lock:
             self.drive(&run, model, recorder, report)
             return self.sweeps
 

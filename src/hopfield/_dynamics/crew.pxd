@@ -32,7 +32,7 @@ cdef class Crew:
     cdef void measure(self, Py_ssize_t index) noexcept nogil
     cdef int record(self, Py_ssize_t index, int64_t done) noexcept nogil
     cdef int sweep_groups(self, Py_ssize_t first, Py_ssize_t last, int64_t count) noexcept nogil
-    cdef void shuffle(self, int64_t count) noexcept nogil
+    cdef void draw_orders(self, int64_t count) noexcept nogil
     cdef int finish(self, int64_t count) noexcept nogil
     cdef void swap(self) noexcept nogil
     cdef int advance(self, int64_t count) except -1

@@ -157,7 +157,7 @@ cdef class Crew:
                     return -1
         return 0
 
-    cdef void shuffle(self, int64_t count) noexcept nogil:
+    cdef void draw_orders(self, int64_t count) noexcept nogil:
         cdef int64_t k
         for k in range(count if self.random_order else 0):
             shuffle(<int32_t*>row_for(self.orders, k), self.size, self.bits)
@@ -208,7 +208,7 @@ cdef class Crew:
         with nogil:
             while count and status == 0:
                 n = min(at_once, count)
-                self.shuffle(n)
+                self.draw_orders(n)
                 status = self.sweep_groups(0, groups, n) or self.finish(n)
                 count -= n
         return check(status)
@@ -223,7 +223,7 @@ cdef class Crew:
             check(status)
 
         with nogil:
-            self.shuffle(count)
+            self.draw_orders(count)
         split(task, len(self.groups), self.sweep_ns * count, uneven=not self.in_lanes)
         with nogil:
             status = self.finish(count)

@@ -61,9 +61,9 @@ cdef class Ensemble:
         return by_row(snapshot.states, snapshot.rows)
 
     def set_state(self, cnp.ndarray states):
-        with self.lock.held():
+        with self.lock:
             crew, self.crew = self.crew, None
-            self.snapshot = self.snapshot._replace(states=states[self.snapshot.rows] > 0)
+            self.snapshot = self.snapshot._replace(states=(states.view(np.int8) > 0)[self.snapshot.rows])
             if crew is not None:
                 crew.load(self.snapshot)
                 self.crew = crew
@@ -101,14 +101,14 @@ cdef class Ensemble:
 
     def energy(self, Model model):
         model.require_energy()
-        with self.lock.held():
+        with self.lock:
             start, crew = self.snapshot, self.crew_for(model, True, False)
             energies = crew.all_energies()
             self.crew = crew if self.snapshot is start else None
             return energies
 
     def step(self, Model model):
-        with self.lock.held():
+        with self.lock:
             self.run(model, 1, np.array(self.temperature), Recorder(model, (), 1, 1, (), ()), None)
             return self.latest_flips
 
@@ -118,7 +118,7 @@ cdef class Ensemble:
         cdef Crew crew
         cdef bint energy_wanted = recorder.energy is not None
         temperatures = np.broadcast_to(temperatures, (sweeps, self.replicas))
-        with self.lock.held():
+        with self.lock:
             while done < sweeps:
                 start = self.snapshot
                 crew = self.crew_for(model, energy_wanted, energy_wanted and done == 0)

@@ -21,8 +21,9 @@ cdef struct SparseSums:  # one state's sums, for symmetric sparse weights
 
 cdef struct LaneSource:  # what a storage offers lanes: either columns or patterns
     Columns columns
+    const float* singles  # sparse columns' values over `typical`; else NULL
     bint exact  # the sums are whole numbers
-    double typical  # the size of a large sum
+    double typical  # no column's absolute sum is larger
     const void* patterns  # their BitRows; NULL for columns
     const uint64_t* by_neuron
     Py_ssize_t count  # of patterns

@@ -8,6 +8,11 @@ for _byte in range(256):
     for _bit in range(8):
         (<int16_t*>PAIRS[_byte])[_bit] = 2 * (_byte >> _bit & 1) - 1
 
+cdef uint32_t LANE_BITS[LANES]
+cdef uint64_t WIDE_LANE_BITS[LANES]
+for _bit in range(LANES):
+    LANE_BITS[_bit] = WIDE_LANE_BITS[_bit] = 1 << _bit
+
 cdef float LOG_ERROR = 1.2e-4  # of `rough_threshold`, roundings included
 
 
@@ -55,27 +60,51 @@ cdef void words_to_states(const uint32_t* source, int width, Py_ssize_t size,
 
 # The sums, for a constant number of lanes
 
+cdef inline void add_input(reals* sums, uint32_t word, double weight, int lanes) noexcept nogil:
+    cdef Py_ssize_t v
+    for v in range(lanes // WORD_LANES):
+        sums[v] = add_reals_testing(
+            sums[v], <words>same_ints(word), (<words*>WIDE_LANE_BITS)[v], same_reals(weight))
+
+
 cdef inline void column_sums(const Columns* columns, const uint32_t* spins, Py_ssize_t j, int lanes,
                              double* out) noexcept nogil:
     """Twice the inputs that are on, less all: within 3 roundings, as in Dense.slack."""
     cdef reals sums[LANES]
-    cdef Py_ssize_t e, v, vectors = lanes // WORD_LANES
-    cdef const double* row = columns.values + j * columns.size
-    for v in range(vectors):
+    cdef Py_ssize_t e, v
+    for v in range(lanes // WORD_LANES):
         sums[v] = same_reals(0)
     if columns.starts == NULL:
         for e in range(columns.size):
-            for v in range(vectors):
-                sums[v] = add_reals_where(
-                    sums[v], lane_bits(<uint64_t*>(spins + e), v, WORD_LANES), same_reals(row[e]))
+            add_input(sums, spins[e], columns.values[j * columns.size + e], lanes)
     else:
         for e in range(columns.starts[j], columns.starts[j + 1]):
-            for v in range(vectors):
-                sums[v] = add_reals_where(
-                    sums[v], lane_bits(<uint64_t*>(spins + columns.sources[e]), v, WORD_LANES),
-                    same_reals(columns.values[e]))
-    for v in range(vectors):
+            add_input(sums, spins[columns.sources[e]], columns.values[e], lanes)
+    for v in range(lanes // WORD_LANES):
         (<reals*>out)[v] = (sums[v] + sums[v]) - same_reals(columns.totals[j])
+
+
+cdef inline float rough_sums(const LaneSource* source, const uint32_t* spins, Py_ssize_t j,
+                             int lanes, float* out) noexcept nogil:
+    """The same in float32, over `typical`. Returns a bound on the error.
+
+    Each input is rounded once and added once, in sums of at most 1 that count three times in all.
+    """
+    cdef floats sums[LANES]
+    cdef floats weight, total = same_floats(0)
+    cdef const int64_t* starts = source.columns.starts
+    cdef Py_ssize_t e, v, vectors = lanes // INT_LANES
+    for v in range(vectors):
+        sums[v] = same_floats(0)
+    for e in range(starts[j], starts[j + 1]):
+        weight = same_floats(source.singles[e])
+        total += weight
+        for v in range(vectors):
+            sums[v] = add_floats_testing(sums[v], same_ints(spins[source.columns.sources[e]]),
+                                         (<ints*>LANE_BITS)[v], weight)
+    for v in range(vectors):
+        (<floats*>out)[v] = (sums[v] + sums[v]) - total
+    return <float>(starts[j + 1] - starts[j] + 2) * <float>(2.0 ** -22)
 
 
 cdef double defining_sum(const Columns* columns, const uint32_t* spins, Py_ssize_t j,
@@ -200,26 +229,28 @@ cdef inline void visit_lanes_of(LaneState* shared, const int32_t* order, int lan
     cdef uint32_t word, flips, stays, free
     cdef floats cost, bar, doubt, x
     cdef reals gain
-    cdef double unit = 1 / state.source.typical, offset = 0, own = 0, slack = 1e-37
+    cdef double unit = 1 / state.source.typical
+    cdef float offset = 0, own = 0, slack = 1e-37, error = 0
     # Whole costs differ from zero by 1 or more. So a bar of a half, or a temperature whose bars
     # are below 1, decides their ties as the tie rule would.
     cdef bint whole = thresholds == NULL and state.source.exact
     cdef float if_off = whole * unit * (tie_fires(state.firing.ties, 0) - 0.5)
     cdef float if_on = whole * unit * (0.5 - tie_fires(state.firing.ties, 1))
     for k in range(lanes):
-        whole_sums[k] = draws[k] = 0
+        sums[k] = whole_sums[k] = draws[k] = 0
         heats[k] = unit * (state.temperatures[k] if state.temperatures[k] else whole / 32.0)
     for k in range(size):
         j = order[k] if order != NULL else k
         if order != NULL and not packed and columns.starts != NULL and k + 16 < size:
             later = columns.starts[order[k + 8]]
             prefetch(columns.starts + order[k + 16])
-            prefetch(columns.totals + order[k + 16])
             prefetch(state.words + order[k + 16])
             prefetch(columns.sources + later)
-            prefetch(columns.values + later)
+            prefetch(state.source.singles + later)
         if packed:
             pattern_sums(&state, j, lanes, whole_sums)
+        elif state.source.singles != NULL and not state.tracked:
+            error = rough_sums(&state.source, state.words, j, lanes, rough)
         else:
             column_sums(columns, state.words, j, lanes, sums)
             for v in range(lanes):
@@ -235,7 +266,7 @@ cdef inline void visit_lanes_of(LaneState* shared, const int32_t* order, int lan
             x = (<floats*>rough)[v]
             if packed:
                 x = to_floats((<ints*>whole_sums)[v]) * same_floats(unit)
-            doubt = magnitudes(x) * same_floats(2.0 ** -21) + same_floats(slack)
+            doubt = magnitudes(x) * same_floats(2.0 ** -21) + same_floats(slack + error)
             x -= same_floats(offset)
             cost = add_floats_where(-x, word >> v * INT_LANES, x + x) - same_floats(own)
             if state.thermal:

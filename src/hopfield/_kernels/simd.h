@@ -82,6 +82,10 @@ static inline floats magnitudes(floats v) {
 
 #undef widened /* which GCC would do in halves */
 #define widened(p) ((reals)_mm512_cvtps_pd(_mm256_loadu_ps(p)))
+#define add_floats_testing(sum, a, b, v) \
+    add_floats_where(sum, _mm512_test_epi32_mask((__m512i)(a), (__m512i)(b)), v)
+#define add_reals_testing(sum, a, b, v) \
+    add_reals_where(sum, _mm512_test_epi64_mask((__m512i)(a), (__m512i)(b)), v)
 #define lanes_below(a, b) ((uint32_t)_mm512_cmp_ps_mask((__m512)(a), (__m512)(b), _CMP_LT_OQ))
 #define sum_floats(v) _mm512_reduce_add_ps((__m512)(v))
 #define sum_reals(v) _mm512_reduce_add_pd((__m512d)(v))
@@ -190,15 +194,21 @@ static inline uint32_t lanes_below(floats a, floats b) {
     return sum_ints(*(const ints *)lane_bit & lanes_where(ints, a < b));
 #endif
 }
-static inline floats add_floats_where(floats sum, uint64_t bits, floats v) {
-    ints kept = add_ints_where(same_ints(0), bits, *(ints *)&v);
+static inline floats add_floats_testing(floats sum, ints a, ints b, floats v) {
+    ints kept = float_bits(v) & lanes_where(ints, (a & b) == b);
     return sum + *(floats *)&kept;
+}
+static inline reals add_reals_testing(reals sum, words a, words b, reals v) {
+    words kept = *(words *)&v & lanes_where(words, (a & b) == b);
+    return sum + *(reals *)&kept;
+}
+static inline floats add_floats_where(floats sum, uint64_t bits, floats v) {
+    static const int32_t lane_bit[] = {1, 2, 4, 8, 16, 32, 64, 128};
+    return add_floats_testing(sum, same_ints((int32_t)bits), *(const ints *)lane_bit, v);
 }
 static inline reals add_reals_where(reals sum, uint64_t bits, reals v) {
     static const uint64_t lane_bit[] = {1, 2, 4, 8};
-    words bit = *(const words *)lane_bit;
-    words kept = *(words *)&v & lanes_where(words, (same_words(bits) & bit) == bit);
-    return sum + *(reals *)&kept;
+    return add_reals_testing(sum, same_words(bits), *(const words *)lane_bit, v);
 }
 static inline uint64_t read_bits(const int8_t *p, int n) {
     uint64_t bits = 0, x;

@@ -47,6 +47,10 @@ cdef extern from "simd.h" nogil:
     floats add_floats_where(floats total, uint64_t bits, floats v)
     reals add_reals_where(reals total, uint64_t bits, reals v)
 
+    # In the lanes where `a` has the one bit that `b` has.
+    floats add_floats_testing(floats total, ints a, ints b, floats v)
+    reals add_reals_testing(reals total, words a, words b, reals v)
+
     # Bit i stands for byte i of n <= 64. Reads -1, 0 or 1; writes 0 or 1.
     uint64_t read_bits(const int8_t* states, int n)
     void write_bits(uint64_t bits, int8_t* states, int n)

@@ -232,7 +232,7 @@ cdef class Dense(Storage):
         self.prepare()
         source.columns = Columns(
             self.size, NULL, NULL, <double*>data(self.values), self.statistic(TOTALS))
-        source.exact, source.typical = self.rounding == NULL, self.largest_mass or 1
+        source.exact, source.typical = self.rounding == NULL, max(self.largest_mass, 1e-300)
         return 0
 
 

@@ -8,7 +8,7 @@ cimport numpy as cnp
 from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int64_t
 
-from hopfield._buffers cimport row_count
+from hopfield._buffers cimport data, row_count
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.lanes cimport Columns, LaneSource, SparseSums
 from hopfield._kernels.table cimport Step
@@ -20,7 +20,7 @@ from hopfield._storage.storage cimport (
 )
 from hopfield._storage.tracker cimport Tracker
 from hopfield._storage.wiring cimport Wiring
-from hopfield._tuning cimport column_lanes_ns, sparse_step_ns
+from hopfield._tuning cimport column_lanes_ns, convert_ns, sparse_step_ns
 
 import numpy as np
 
@@ -39,6 +39,7 @@ cdef class Sparse(Storage):
     cdef readonly cnp.ndarray weights  # one a connection
     cdef cnp.ndarray values  # the same in the storage's unit: nearly always the same array
     cdef cnp.ndarray statistics
+    cdef cnp.ndarray singles  # a float32 copy, built for the first lanes
     cdef Columns columns
     cdef double largest_mass
     cdef object asymmetry  # None until known
@@ -86,8 +87,9 @@ cdef class Sparse(Storage):
         return self.largest_mass < INFINITY
 
     cpdef Py_ssize_t nbytes(self):
-        copies = 1 if self.values is self.weights else 2
-        return self.wiring.nbytes + copies * self.weights.nbytes + self.statistics.nbytes
+        scaled = None if self.values is self.weights else self.values
+        held = self.wiring, self.weights, scaled, self.statistics, self.singles
+        return sum([part.nbytes for part in held if part is not None])
 
     cdef double worst_asymmetry(self) except -1:
         """In units of the rounding."""
@@ -137,7 +139,8 @@ cdef class Sparse(Storage):
                     lanes.store(part.fired + done * size)
                     done += width
 
-        if thresholds is not None and worth_lanes(self.lanes_ns(), self.step_ns / size, width):
+        if thresholds is not None and count > 2 and worth_lanes(
+                self.lanes_ns(), self.step_ns / size, width):
             split(in_lanes, count, self.lanes_ns() * size * count / width, width)
         else:
             split(by_neuron, size, count * self.step_ns, 64)
@@ -148,11 +151,23 @@ cdef class Sparse(Storage):
 
     cdef int offer_lanes(self, LaneSource* source) except -1:
         source.columns, source.exact = self.columns, self.rounding == NULL
-        source.typical = self.largest_mass or 1
+        source.typical = max(self.largest_mass, 1e-300)
+        if self.singles is None:
+            singles = narrowed(self.values, source.typical)
+            if self.singles is None:  # another thread may be using its own by now
+                self.singles = singles
+        source.singles = <float*>data(self.singles)
         return 0
 
     cdef Tracker tracker(self, bint one_at_a_time, bint precise):
         return SparseTracker(self)
+
+
+def narrowed(values, double divisor):
+    singles = np.empty(len(values), np.float32)
+    split(lambda start, stop: np.divide(values[start:stop], divisor, singles[start:stop]),
+          len(values), convert_ns(len(values)))
+    return singles
 
 
 @cython.final
