@@ -63,7 +63,8 @@ cdef class Ensemble:
     def set_state(self, cnp.ndarray states):
         with self.lock:
             crew, self.crew = self.crew, None
-            self.snapshot = self.snapshot._replace(states=(states.view(np.int8) > 0)[self.snapshot.rows])
+            by_slot = (states.view(np.int8) > 0)[self.snapshot.rows]
+            self.snapshot = self.snapshot._replace(states=by_slot)
             if crew is not None:
                 crew.load(self.snapshot)
                 self.crew = crew
