@@ -1,5 +1,6 @@
 import copy
 import pickle
+import threading
 
 import numpy as np
 import pytest
@@ -229,3 +230,53 @@ def test_later_refusals_change_nothing():
         sim.step()
     assert sim.sweeps == 0
     assert sim.state.all()
+
+
+def glass(rng, size=12):
+    upper = np.triu(rng.choice([-1.0, 1.0], (size, size)), 1)
+    return upper + upper.T
+
+
+@pytest.mark.parametrize(("unit", "zero"), [(0.1, 0.0), (1.0, -0.0), (2.0**-1030, 0.0)])
+def test_exchanges_do_not_depend_on_the_unit_or_on_rounding(unit, zero, way, rng):
+    W, ladder = glass(rng), np.array([zero, 1, 2, 4])
+    whole, scaled = (
+        replicas(HopfieldNetwork.from_weights(W * factor), 4, temperature=rungs, exchange=True)
+        for factor, rungs in [(1, abs(ladder)), (unit, ladder * unit)]
+    )
+    whole.run(400)
+    scaled.run(200)
+    resumed = copy.deepcopy(scaled)
+    for sim in scaled, resumed:
+        sim.run(200)
+        assert_array_equal(sim.state, whole.state)
+        assert_array_equal(sim.exchange_rate, whole.exchange_rate)
+
+
+def test_the_energy_does_not_drift(way, rng):
+    W = glass(rng) / 10
+    W[0, 1] = W[1, 0] = 1e12
+    sim = replicas(HopfieldNetwork.from_weights(W), 32, temperature=1e12)
+    assert sim.energy.shape == (32,)
+    sim.run(50_000)
+    sim.run(50, temperature=0)
+    assert_allclose(sim.energy, sim.net.energy(sim.state), rtol=0, atol=0.005)
+
+
+def test_a_run_keeps_the_field_that_it_began_with():
+    sim = replicas(HopfieldNetwork(300), 4, temperature=2.0, field=50.0)
+    timer = threading.Timer(0.02, setattr, (sim, "field", -50.0))
+    timer.start()
+    trace = sim.run(50_000, record="magnetization")
+    timer.join()
+    assert len(np.unique(trace.magnetization)) == 1
+
+
+def test_metropolis_takes_free_flips_at_the_least_temperature(way):
+    net = HopfieldNetwork.from_weights(np.zeros((100, 100)))
+    assert list(replicas(net, 2, temperature=5e-324, dynamics="metropolis").step()) == [100, 100]
+
+
+def test_a_column_is_ambiguous_with_as_many_replicas_as_neurons():
+    with pytest.raises(HopfieldException, match="one value a state or one a neuron"):
+        replicas(HopfieldNetwork(4), 4, field=[[1], [2], [3], [4]])

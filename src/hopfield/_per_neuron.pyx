@@ -17,6 +17,10 @@ cnp.import_array()
 
 cdef cnp.ndarray one_or_each(str name, cnp.ndarray array, Py_ssize_t size, Py_ssize_t count):
     """As (N,) if it serves all of `count` states, else as (count, N)."""
+    if count == size > 1 and (<object>array).shape == (size, 1):
+        raise HopfieldException(
+            f"{name} of shape ({size}, 1) could be one value a state or one a neuron: "
+            f"give it the shape ({size}, {size}) or ({size},)")
     if cnp.PyArray_NDIM(array) and cnp.PyArray_SIZE(array) == size:
         return array if cnp.PyArray_NDIM(array) == 1 else array.reshape(size)
     if cnp.PyArray_NDIM(array) > 1 and len(array) == count and array.size == count * size:

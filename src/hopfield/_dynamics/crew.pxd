@@ -15,6 +15,7 @@ cdef class Crew:
     cdef list groups
     cdef cnp.ndarray members  # the groups' addresses, for use without the GIL
     cdef double sweep_ns
+    cdef double tie  # energies that differ by no more are equal
 
     cdef object generator
     cdef bitgen_t* bits
@@ -30,9 +31,11 @@ cdef class Crew:
                     bint afresh) except -1
     cdef double temperature(self, int64_t done, Py_ssize_t row) noexcept nogil
     cdef void measure(self, Py_ssize_t index) noexcept nogil
+    cdef void measure_afresh(self, Py_ssize_t index) noexcept nogil
     cdef int record(self, Py_ssize_t index, int64_t done) noexcept nogil
     cdef int sweep_groups(self, Py_ssize_t first, Py_ssize_t last, int64_t count) noexcept nogil
     cdef void draw_orders(self, int64_t count) noexcept nogil
     cdef int finish(self, int64_t count) noexcept nogil
     cdef void swap(self) noexcept nogil
+    cdef bint swapping(self, Py_ssize_t pair, Py_ssize_t a, Py_ssize_t b) noexcept nogil
     cdef int advance(self, int64_t count) except -1

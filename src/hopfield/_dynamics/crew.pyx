@@ -5,7 +5,7 @@ A replica stays in its slot. An exchange swaps two slots' rows, and so their tem
 
 cimport cython
 cimport numpy as cnp
-from libc.math cimport exp
+from libc.math cimport exp, fabs
 from libc.stdint cimport int8_t, int32_t, int64_t, uint32_t
 
 from hopfield._buffers cimport check, data
@@ -14,6 +14,7 @@ from hopfield._dynamics.walker cimport shuffle
 from hopfield._model cimport Model
 from hopfield._random cimport bits_of
 from hopfield._storage.lanes cimport lane_width
+from hopfield._storage.storage cimport TIE
 from hopfield._tuning cimport STORED_ORDERS, bytewise_ns, limits
 
 from collections import namedtuple
@@ -29,6 +30,8 @@ cnp.import_array()
 # Where the replicas stand between two sweeps, by slot. `rows` is each slot's row, and `swaps` has
 # each pair's attempts and successes.
 Snapshot = namedtuple("Snapshot", "states noise rows swaps sweeps generator")
+
+cdef double MOST_DRIFT = 4096  # in ties: more than any tracked energy strays before it is retaken
 
 
 @cython.final
@@ -92,6 +95,8 @@ cdef class Crew:
         for group in self.groups:
             group.set_up(model, field, mask, energy_wanted or self.exchange, afresh)
             self.sweep_ns += group.visit_ns * self.size
+        if self.exchange:
+            self.tie = TIE * energy_rounding(model, field)
         return 0
 
     def all_energies(self):
@@ -122,6 +127,10 @@ cdef class Crew:
             energies[b] = self.model.energy_of(
                 energies[b], states + b * self.size if offsets else NULL,
                 <double*>row_for((<Group>group).field, first + b))
+
+    cdef void measure_afresh(self, Py_ssize_t index) noexcept nogil:
+        (<Group>(<void**>data(self.members))[index]).drop_rounding()
+        self.measure(index)
 
     cdef int record(self, Py_ssize_t index, int64_t done) noexcept nogil:
         cdef void* group = (<void**>data(self.members))[index]
@@ -177,21 +186,33 @@ cdef class Crew:
         """Even and odd pairs of neighbouring rows in turn."""
         cdef int64_t* rows = <int64_t*>data(self.rows)
         cdef int64_t* swaps = <int64_t*>data(self.swaps)
-        cdef const double* energies = <double*>data(self.energies)
         cdef int64_t* slots = <int64_t*>data(self.heats)  # free between sweeps
         cdef Py_ssize_t pair, a, b
-        cdef double exponent
         for a in range(self.replicas):
             slots[rows[a]] = a
         for pair in range(self.sweeps % 2, self.replicas - 1, 2):
             a, b = slots[pair], slots[pair + 1]
-            exponent = (energies[a] - energies[b]) * (
-                1 / self.temperature(self.done, pair) - 1 / self.temperature(self.done, pair + 1))
             swaps[2 * pair] += 1
-            # Equal energies or temperatures make NaN at T = 0, and then the limit is to swap.
-            if not self.bits.next_double(self.bits.state) >= exp(exponent):
+            if self.swapping(pair, a, b):
                 rows[a], rows[b] = pair + 1, pair
                 swaps[2 * pair + 1] += 1
+
+    cdef bint swapping(self, Py_ssize_t pair, Py_ssize_t a, Py_ssize_t b) noexcept nogil:
+        """Close calls are decided on fresh energies, so that no earlier rounding has a say."""
+        cdef const double* energies = <double*>data(self.energies)
+        cdef Py_ssize_t width = (<Group>(<void**>data(self.members))[0]).width
+        cdef double cold = fabs(self.temperature(self.done, pair))
+        cdef double hot = fabs(self.temperature(self.done, pair + 1))
+        cdef double u = self.bits.next_double(self.bits.state), drift = MOST_DRIFT * self.tie
+        if cold > hot:
+            a, b, cold, hot = b, a, hot, cold
+        cdef double gap = energies[b] - energies[a]
+        if (accepts_swap(gap - drift, self.tie, cold, hot, u)
+                != accepts_swap(gap + drift, self.tie, cold, hot, u)):
+            self.measure_afresh(a // width)
+            if b // width != a // width:
+                self.measure_afresh(b // width)
+        return accepts_swap(energies[b] - energies[a], self.tie, cold, hot, u)
 
     cdef int advance(self, int64_t count) except -1:
         """If this raises, other threads may still be at work, and the crew must be dropped."""
@@ -228,6 +249,26 @@ cdef class Crew:
         with nogil:
             status = self.finish(count)
         check(status)
+
+
+cdef double energy_rounding(Model model, cnp.ndarray field) noexcept:
+    """A bound on the error of an energy that is taken afresh."""
+    cdef const double* bias = <double*>data(model.bias)
+    cdef const double* outer = <double*>data(field)
+    cdef const double* rounding = model.storage.rounding
+    cdef double total = 0, offsets = 0
+    cdef Py_ssize_t j
+    for j in range(model.size if rounding != NULL else 0):
+        total += rounding[j]
+    for j in range(model.size if bias != NULL or outer != NULL else 0):
+        offsets += (fabs(bias[j]) if bias != NULL else 0) + (fabs(outer[j]) if outer != NULL else 0)
+    return model.gain * total + model.size * 2.0 ** -53 * offsets
+
+
+cdef inline bint accepts_swap(double gap, double tie, double cold, double hot,
+                              double u) noexcept nogil:
+    """`gap` is the hotter one's extra energy. Equal temperatures may make NaN, which swaps."""
+    return gap <= tie or not u >= exp(-gap / cold * (1 - cold / hot))
 
 
 def by_row(by_slot, rows):

@@ -15,7 +15,7 @@ from hopfield._model cimport Model
 from hopfield._storage.lanes cimport lane_width, worth_lanes
 from hopfield._storage.tracker cimport Tracker
 from hopfield._threads cimport Lock
-from hopfield._tuning cimport limits, one_visit_ns
+from hopfield._tuning cimport limits, one_visit_ns, overlaps_ns
 
 import numpy as np
 
@@ -76,11 +76,12 @@ cdef class Ensemble:
         states, noise, *rest = fields
         self.snapshot = Snapshot(np.array(states, order="C"), np.array(noise, order="C"), *rest)
 
-    cdef Crew crew_for(self, Model model, bint energy_wanted, bint afresh):
+    cdef Crew crew_for(self, Model model, cnp.ndarray field, cnp.ndarray mask, bint energy_wanted,
+                       bint afresh):
         """Takes the crew out, or makes the one that suits the model and the latest flip rate."""
         cdef Crew crew = self.crew
         cdef Tracker tracker
-        field, mask, self.crew = self.field, self.mask, None
+        self.crew = None
         model.prepare()
         if self.exchange:
             model.require_energy()
@@ -103,7 +104,7 @@ cdef class Ensemble:
     def energy(self, Model model):
         model.require_energy()
         with self.lock:
-            start, crew = self.snapshot, self.crew_for(model, True, False)
+            start, crew = self.snapshot, self.crew_for(model, self.field, self.mask, True, False)
             energies = crew.all_energies()
             self.crew = crew if self.snapshot is start else None
             return energies
@@ -119,14 +120,18 @@ cdef class Ensemble:
         cdef Crew crew
         cdef bint energy_wanted = recorder.energy is not None
         temperatures = np.broadcast_to(temperatures, (sweeps, self.replicas))
+        cdef double extra_ns = 200 + self.replicas * (  # a sweep's, to measure the states
+            self.size * (self.exchange or recorder.every > 0)
+            + overlaps_ns(self.size, len(model.patterns)) * (recorder.overlaps is not None))
         with self.lock:
+            field, mask = self.field, self.mask  # another thread may set them meanwhile
             while done < sweeps:
                 start = self.snapshot
-                crew = self.crew_for(model, energy_wanted, energy_wanted and done == 0)
+                crew = self.crew_for(model, field, mask, energy_wanted, energy_wanted and done == 0)
                 crew.recorder, crew.temperatures, crew.done = recorder, temperatures, done
                 # The first round is short, to learn the flip rate.
                 count = <int64_t>max(1, min(16.0 * count if done else 2, sweeps - done,
-                                            4 * limits.time_slice / (crew.sweep_ns + 200)))
+                                            4 * limits.time_slice / (crew.sweep_ns + extra_ns)))
                 crew.advance(count)
                 snapshot, crew.recorder = crew.snapshot(), None
                 if self.snapshot is not start:

@@ -18,6 +18,7 @@ cdef class Group:
                    int64_t* flips) noexcept nogil
     cdef const int8_t* states(self) noexcept nogil
     cdef void couplings(self, double* out) noexcept nogil
+    cdef void drop_rounding(self) noexcept nogil
     cdef void store_noise(self, uint32_t* noise) noexcept nogil
 
 

@@ -38,6 +38,9 @@ cdef class Group:
     cdef void couplings(self, double* out) noexcept nogil:
         """The storage's U."""
 
+    cdef void drop_rounding(self) noexcept nogil:
+        """The next couplings will depend on the states alone, and not on the flips before."""
+
     cdef void store_noise(self, uint32_t* noise) noexcept nogil:
         pass
 
@@ -79,6 +82,9 @@ cdef class OneWalker(Group):
     cdef void couplings(self, double* out) noexcept nogil:
         out[0] = self.walker.coupling()
 
+    cdef void drop_rounding(self) noexcept nogil:
+        self.walker.stale = True
+
     cdef void store_noise(self, uint32_t* noise) noexcept nogil:
         memcpy(noise, self.walker.noise, 12)
 
@@ -90,6 +96,7 @@ cdef class InLanes(Group):
     cdef Walker settings  # one that never walks: it knows the thresholds and the units
     cdef cnp.ndarray unpacked
     cdef bint unpacked_fresh, couplings_fresh, clamped_fresh
+    cdef int64_t age  # the sweeps whose rounding the couplings hold
 
     def __init__(self, Model model, Py_ssize_t first, Py_ssize_t width, str update, str dynamics):
         self.first, self.width = first, width
@@ -130,7 +137,9 @@ cdef class InLanes(Group):
         for b in range(self.width):
             state.temperatures[b] = self.settings.in_units(temperatures[b])
         # Once they have been asked for, the couplings of columns follow the flips.
-        self.couplings_fresh &= state.source.patterns == NULL and state.words == state.results
+        self.age += not state.source.exact
+        self.couplings_fresh &= (
+            state.source.patterns == NULL and state.words == state.results and self.age < 32)
         self.clamped_fresh, self.unpacked_fresh, state.tracked = True, False, self.couplings_fresh
         self.lanes.sweep(order)
         for b in range(self.width):
@@ -146,8 +155,12 @@ cdef class InLanes(Group):
     cdef void couplings(self, double* out) noexcept nogil:
         if not self.couplings_fresh:
             kernels.measure_lanes(&self.lanes.state)
+            self.age = 0
         self.couplings_fresh = True
         memcpy(out, self.lanes.state.couplings, 8 * self.width)
+
+    cdef void drop_rounding(self) noexcept nogil:
+        self.couplings_fresh = False
 
     cdef void store_noise(self, uint32_t* noise) noexcept nogil:
         cdef Py_ssize_t b, k

@@ -1,6 +1,6 @@
 # What the `visit` kernel works on: some of a sweep's visits, and a way to track the state.
 
-from libc.math cimport log
+from libc.math cimport log, signbit
 from libc.stdint cimport int8_t, int16_t, int32_t, uint8_t, uint32_t, uint64_t
 from numpy.random cimport bitgen_t
 
@@ -92,8 +92,10 @@ cdef inline double flip_threshold(double u, bint metropolis) noexcept nogil:
 cdef inline bint accepts(double cost, double threshold, double temperature, Ties ties, int8_t spin,
                          double u) noexcept nogil:
     """The acceptance rule. `threshold` is the temperature times `flip_threshold` of u."""
-    if temperature > 0 or cost != 0:
+    if cost != 0:
         return cost < threshold
+    if temperature > 0:
+        return not signbit(threshold)  # which is left if the product underflows
     return u < 0.5 if ties == TOSS else tie_fires(ties, spin) != (spin > 0)
 
 
