@@ -10,10 +10,11 @@ from hopfield import (
     Simulation,
     corrupt,
     experiments,
+    overlap,
     random_patterns,
     to_bipolar,
 )
-from hopfield.rules import Exponential, Polynomial
+from hopfield.rules import Covariance, Exponential, Polynomial
 
 
 def random_network(size, count, rng, rule="hebb", **options):
@@ -118,6 +119,44 @@ def square_lattice(rng, side=64):
     return trace.magnetization.mean(), trace.energy.mean() / side**2
 
 
+def after_steps(net, states, steps):
+    for _ in range(steps):
+        states = net.present(states)
+    return states
+
+
+def sequence_overlap(load, rng, size=4000):
+    """With the frame that is due after 100 steps round a cycle."""
+    frames, net = random_patterns(round(load * size), size, rng=rng), HopfieldNetwork(size)
+    net.associate(frames, np.roll(frames, -1, axis=0))
+    return net.overlaps(after_steps(net, frames[0], 100))[100]
+
+
+def diluted_overlap(load, rng, size=50_000, inputs=50):
+    from scipy import sparse
+
+    ends = rng.integers(size, size=size * inputs), np.repeat(np.arange(size), inputs)
+    mask = sparse.coo_array((ends[0] != ends[1], ends), (size, size))
+    net = random_network(size, round(load * inputs), rng, connections=mask)
+    return net.overlaps(after_steps(net, net.patterns[:8], 40)).diagonal().mean()
+
+
+def palimpsest_overlaps(ages, rng, size=2000):
+    """Around each age, as a share of N, the mean overlap after recall."""
+    net = HopfieldNetwork(size)
+    for pattern in random_patterns(size // 2, size, rng=rng):
+        net.fade(np.exp(-(4.108**2) / (2 * size)))
+        net.train(pattern)
+    memories = [net.patterns[-round(age * size) + np.arange(-5, 5)] for age in ages]
+    return [np.mean(overlap(net.recall(some).state, some)) for some in memories]
+
+
+def sparse_patterns_held(load, rng, size=4000):
+    net = HopfieldNetwork(size, rule=Covariance(0.05))
+    net.train(random_patterns(round(load * size), size, activity=0.05, rng=rng))
+    return np.mean(abs(net.overlaps(after_steps(net, net.patterns[:20], 20)).diagonal() - 1) < 0.1)
+
+
 if __name__ == "__main__":
     rng = np.random.default_rng(0)
     for dynamics in ("glauber", "metropolis"):
@@ -149,3 +188,12 @@ if __name__ == "__main__":
         )
     )
     print("square lattice, magnetisation and energy: {:.4f}, {:.4f}".format(*square_lattice(rng)))
+    for load in (0.24, 0.3):
+        print(f"sequence, load {load}: {sequence_overlap(load, rng):.3f}")
+    for load in (0.2, 0.4, 0.5, 0.8):
+        print(f"diluted, load {load}: {diluted_overlap(load, rng):.3f}")
+    print(
+        "palimpsest, ages 0.04 N and 0.08 N:", np.round(palimpsest_overlaps([0.04, 0.08], rng), 3)
+    )
+    for load in (0.6, 1.0):
+        print(f"sparse patterns held, load {load}: {sparse_patterns_held(load, rng)}")

@@ -8,7 +8,14 @@ import pytest
 from helpers import ROOT, SETTINGS, network, python, trained
 from numpy.testing import assert_array_equal
 
-from hopfield import HopfieldException, Simulation, random_patterns, rules, to_bipolar
+from hopfield import (
+    HopfieldException,
+    HopfieldNetwork,
+    Simulation,
+    random_patterns,
+    rules,
+    to_bipolar,
+)
 
 
 @pytest.fixture(scope="module")
@@ -33,6 +40,18 @@ def test_it_equals_the_python_calls(cool, kind, neurons, driven, rng):
 @pytest.mark.parametrize("driven", [False, True])
 def test_nonlinear_rules(cool, rule, driven, rng):
     check_against_python(cool, trained(random_patterns(300, 150, rng=rng), rule=rule), driven, rng)
+
+
+@pytest.mark.parametrize("rule", ["hebb", rules.Covariance(0.3)])
+@pytest.mark.parametrize("diluted", [False, True])
+def test_weighted_outer_products(cool, rule, diluted, rng):
+    mask = rng.random((150, 150)) < 0.3 if diluted else None
+    net = HopfieldNetwork(150, rule=rule, connections=mask)
+    patterns = random_patterns(9, 150, rng=rng)
+    net.train(patterns, strength=rng.random(9))
+    net.fade(0.7)
+    net.associate(patterns[:-1], patterns[1:], strength=0.3)
+    check_against_python(cool, net, True, rng)
 
 
 def check_against_python(cool, net, driven, rng):

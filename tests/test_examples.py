@@ -12,6 +12,7 @@ from helpers import ROOT, python
         ("spin_glass", ["--sweeps", 2000], "spin glass at T = 0.40: True; at T = 2.00: False"),
         ("simulation_loop", [], "identically: True"),
         ("replay_sequence", [], "[1, 2, 3, 4, 5, 6, 7, 0, 1, 2, 3, 4]"),
+        ("endless_stream", [], "recalled: 100 % of the latest 40, 0 % of 40 old ones"),
         ("capacity", ["--sizes", 300, "--networks", 2], "\n300 "),
         ("phase_diagram", ["--size", 100], "1944 cues"),
         ("published_figures", [], "stable, projection, P = 180: 1.0000"),

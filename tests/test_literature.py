@@ -88,3 +88,23 @@ def test_ramsauer(rng):
 def test_onsager(rng):
     pytest.importorskip("scipy")
     assert figures.square_lattice(rng) == pytest.approx((0.9113, -1.7456), abs=0.002)
+
+
+def test_the_capacity_for_sequences(rng):
+    assert figures.sequence_overlap(0.24, rng) == pytest.approx(0.93, abs=0.03)
+    assert abs(figures.sequence_overlap(0.3, rng)) < 0.15
+
+
+@pytest.mark.parametrize(("load", "overlap"), [(0.2, 0.97), (0.4, 0.79), (0.5, 0.62), (0.8, 0)])
+def test_extreme_dilution(load, overlap, rng):
+    pytest.importorskip("scipy")
+    assert figures.diluted_overlap(load, rng) == pytest.approx(overlap, abs=0.03)
+
+
+def test_a_palimpsest_holds_only_the_young(rng):
+    young, old = figures.palimpsest_overlaps([0.04, 0.08], rng)
+    assert old < 0.6 < 0.9 < young
+
+
+def test_the_capacity_for_sparse_patterns(rng):
+    assert [figures.sparse_patterns_held(load, rng) for load in (0.6, 1.0)] == [1, 0]

@@ -46,6 +46,20 @@ def test_a_million_neurons():
 
 
 @linux
+def test_a_sequence_on_a_million_neurons():
+    code = """
+        net, frames = HopfieldNetwork(10**6), random_patterns(201, 10**6, rng=0)
+        net.associate(frames[:-1], frames[1:])
+        state = corrupt(frames[0], 0.3, rng=1)
+        for frame in frames[1:]:
+            state = net.present(state)
+            assert (state == frame).all()
+        print(megabytes("VmHWM"))
+    """
+    assert measured(code) < 1000
+
+
+@linux
 def test_a_large_lattice_with_replicas():
     pytest.importorskip("scipy")
     code = """

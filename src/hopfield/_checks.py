@@ -101,6 +101,13 @@ def positive_number(name: str, value: object) -> float:
     return number
 
 
+def read_activity(value: object) -> float:
+    activity = real_number("activity", value)
+    if not 0 < activity < 1:
+        raise HopfieldException(f"activity must be between 0 and 1, not {activity}")
+    return activity
+
+
 def within(name: str, value: object, low: float, high: float = math.inf) -> Floats:
     """A float64 copy of one or many numbers, each from ``low`` to ``high``."""
     array = real_array(name, value).astype(np.float64)

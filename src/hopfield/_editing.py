@@ -8,6 +8,7 @@ from hopfield._current import Current
 from hopfield._model import Model
 from hopfield._rules.given import Given
 from hopfield._rules.hebb import Hebb
+from hopfield._rules.outer import Outer
 from hopfield._rules.wired import Wired
 from hopfield.errors import MatrixError
 
@@ -36,7 +37,8 @@ class Loan:
                     f"The {model.rule.name} rule's weights can't be edited: "
                     "use HopfieldNetwork.from_weights(net.getMatrix())"
                 )
-            value, rule = new_value(), model.rule if isinstance(model.rule, Wired) else Given()
+            value = new_value()
+            rule = model.rule if isinstance(model.rule, Wired | Outer) else Given()
             return lambda: rule.edited(model, self.weights, entry, value, overwrite)
 
         self.current.rewrite(plan)

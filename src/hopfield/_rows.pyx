@@ -114,6 +114,13 @@ cdef class Rows:
             start, done = stop + 1, done + stop - start
         return rest
 
+    def since(self, Py_ssize_t first):
+        """All but the first rows. Appending moves them in time, unless most are gone at once."""
+        cdef Py_ssize_t left = self.rows.count - first
+        if 4 * left * self.rows.stride > cnp.PyArray_SIZE(self.buffer.array) - 4 * LINE_WORDS:
+            return self.view(first, left)
+        return self.holding(self.to_bytes()[first:])
+
     def latest(self, Rows wanted):
         """The ascending indices of the latest occurrences: one for each wanted row."""
         cdef Py_ssize_t p, count = wanted.rows.count, missing = count

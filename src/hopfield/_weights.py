@@ -1,4 +1,4 @@
-"""Weight matrices as users give and take them: dense, sparse, or a QUBO's coefficients."""
+"""Weight matrices as users give and take them: dense, sparse, masks, or a QUBO's coefficients."""
 
 from typing import Any
 
@@ -8,8 +8,10 @@ from numpy.typing import NDArray
 from hopfield._arrays import copy_matrix
 from hopfield._checks import network_size, optional_module, real_array
 from hopfield._model import Model
-from hopfield._rules import new_model
+from hopfield._rules import new_model, require_option
 from hopfield._rules.given import Given
+from hopfield._rules.outer import Outer
+from hopfield._rules.rule import Rule
 from hopfield._rules.wired import Wired, sparse_of
 from hopfield._storage.dense import Dense
 from hopfield._storage.sparse import Sparse
@@ -60,6 +62,28 @@ def given_model(W: Any, scale: float, ties: str, neurons: str | None, name: str 
     if not finite:
         raise HopfieldException(f"{name} must be finite, but holds NaN or infinity")
     return model
+
+
+def connected_model(
+    rule: Rule, size: int, storage: str, ties: str, neurons: str | None, mask: Any
+) -> Model:
+    require_option(rule, "connections")
+    given = read_square("connections", mask)
+    if given.shape[0] != size:
+        raise HopfieldException(f"connections must have shape {(size, size)}, not {given.shape}")
+    if storage == "dense":
+        raise HopfieldException("connections are held sparsely, so storage can't be 'dense'")
+    if not np.isfinite(given.data if is_sparse(given) else [given.min(), given.max()]).all():
+        raise HopfieldException("connections must be finite, but holds NaN or infinity")
+    if is_sparse(given):
+        wiring = Wiring(size, given.indptr, given.indices)
+    else:
+        columns = [np.flatnonzero(column).astype(np.int32) for column in given.T]
+        wiring = Wiring(size, np.cumsum([0, *map(len, columns)]), np.concatenate(columns))
+    if not len(wiring):
+        raise HopfieldException("connections has no entry that is not zero")
+    blank = new_model(rule, size, storage, ties, neurons, rule.scale(len(wiring) / size))
+    return (rule if isinstance(rule, Outer) else Outer()).connected(blank, wiring)
 
 
 def qubo_terms(Q: Any) -> tuple[Any, Floats]:

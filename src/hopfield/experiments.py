@@ -17,7 +17,7 @@ from hopfield._rules.rule import Rule
 from hopfield._types import Floats, Seed
 from hopfield.errors import HopfieldException
 from hopfield.network import HopfieldNetwork
-from hopfield.patterns import corrupt, random_patterns
+from hopfield.patterns import corrupt, overlap, random_patterns
 from hopfield.simulation import Simulation
 
 __all__ = ["retrieval"]
@@ -51,7 +51,8 @@ def retrieval(
     """Train networks on random patterns, cue them with damaged copies, and see where they end.
 
     At zero temperature a cue gets sequential updates until nothing changes. Above it, it gets
-    ``max_sweeps`` Glauber sweeps in random order.
+    ``max_sweeps`` Glauber sweeps in random order. Under ``Covariance`` the patterns have the
+    rule's activity, damage keeps it, and the overlap is the rule's own.
 
     Parameters
     ----------
@@ -140,7 +141,8 @@ def _one_network(
 ) -> NDArray[np.void]:
     rng = np.random.default_rng(seed)
     net = HopfieldNetwork(size, rule=rule)
-    patterns = random_patterns(round(load * size), size, rng=rng)
+    activity = getattr(rule, "activity", None)
+    patterns = random_patterns(round(load * size), size, activity=activity, rng=rng)
     net.train(patterns)
     targets = patterns[np.arange(cues) % len(patterns)]
 
@@ -148,7 +150,8 @@ def _one_network(
     for (i, noise), (j, temperature) in itertools.product(
         enumerate(noises), enumerate(temperatures)
     ):
-        states, cell = corrupt(targets, round(noise * size) / size, rng=rng), rows[i, j]
+        cell = rows[i, j]
+        states = corrupt(targets[:, None], noise, keep_activity=bool(activity), rng=rng)[:, 0]
         if temperature == 0:
             states, cell["sweeps"], _, _ = net.recall(states, max_sweeps=max_sweeps)
         else:
@@ -157,5 +160,9 @@ def _one_network(
             states = sim.state
             cell["sweeps"] = max_sweeps
         cell["load"], cell["noise"], cell["temperature"] = load, noise, temperature
-        cell["overlap"] = (size - 2 * np.count_nonzero(states != targets, axis=1)) / size
+        if activity:
+            centred = (targets & states).sum(1) - activity * states.sum(1)
+            cell["overlap"] = centred / (size * activity * (1 - activity))
+        else:
+            cell["overlap"] = overlap(states, targets)
     return rows

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from hopfield._arrays import copy_matrix
 from hopfield._bits import Patterns
-from hopfield._checks import integer, network_size, option, positive_number
+from hopfield._checks import integer, network_size, option, positive_number, real_number
 from hopfield._current import Current
 from hopfield._dynamics.settle import STATUSES, settle
 from hopfield._dynamics.walker import UPDATES, draw_seed
@@ -19,13 +19,16 @@ from hopfield._files.network import to_arrays, to_model
 from hopfield._inputs import read_array, read_states, shaped_like
 from hopfield._lending import Lender
 from hopfield._model import Model
-from hopfield._overlaps import nearest, overlaps
+from hopfield._overlaps import overlaps
 from hopfield._per_neuron import read_mask, read_partial, read_vector
-from hopfield._rules import new_model, read_rule
+from hopfield._rules import new_model, read_rule, require_option
+from hopfield._rules.hebb import GENERAL
+from hopfield._rules.outer import added, faded
 from hopfield._rules.rule import Rule
+from hopfield._rules.terms import Terms
 from hopfield._types import Bools, Floats, Seed, Update
-from hopfield._weights import given_model, qubo_terms, to_sparse
-from hopfield.errors import MatrixError, NeuralNetworkError
+from hopfield._weights import connected_model, given_model, qubo_terms, to_sparse
+from hopfield.errors import HopfieldException, MatrixError, NeuralNetworkError
 from hopfield.matrix import Matrix
 from hopfield.recall import Recall
 
@@ -55,6 +58,8 @@ class HopfieldNetwork:
         What a zero field gives in ``present``, ``recall`` and ``stable``.
     neurons : {"bipolar", "binary"}, optional
         Whether s is -1/+1 or 0/1 in the fields and the energy; by default the rule's own.
+    connections : (N, N) mask, dense or ``scipy.sparse``, optional
+        Neuron i feeds j where ``[i, j]`` is not zero, and only those weights exist.
     """
 
     def __init__(
@@ -65,9 +70,15 @@ class HopfieldNetwork:
         storage: Literal["auto", "dense"] = "auto",
         ties: Ties = "off",
         neurons: Neurons | None = None,
+        connections: ArrayLike | None = None,
     ) -> None:
-        size = network_size(size)
-        self._begin(new_model(read_rule(rule), size, storage, ties, neurons))
+        size, rule = network_size(size), read_rule(rule)
+        if connections is None:
+            self._begin(new_model(rule, size, storage, ties, neurons))
+        else:
+            self._begin(connected_model(rule, size, storage, ties, neurons, connections))
+        if rule.first_bias():
+            self.bias = rule.first_bias()
 
     def _begin(self: Network, model: Model) -> Network:
         self._size, self._current = model.size, Current(model)
@@ -113,13 +124,16 @@ class HopfieldNetwork:
 
     # The book's methods
 
-    def train(self, patterns: ArrayLike) -> None:
+    def train(self, patterns: ArrayLike, *, strength: ArrayLike = 1.0) -> None:
         """Learn one pattern or a batch, on top of all earlier training.
 
+        Each pattern's share of W is multiplied by ``strength``: one number, or one a pattern.
         Raises ``NeuralNetworkError`` for a pattern it refuses.
         """
         new = Patterns.read(patterns, self._size, NeuralNetworkError, "train")
-        if len(new):
+        if type(strength) is not float or strength != 1:
+            self._add(Terms.new(new, strength=strength))
+        elif len(new):
             self._learn(lambda model: model.rule.trained(model, new))
 
     def present(self, patterns: ArrayLike) -> Bools:
@@ -181,6 +195,12 @@ class HopfieldNetwork:
         return self._current.get().patterns.to_bools()
 
     @property
+    def strengths(self) -> Floats:
+        """A ``(P,)`` copy of each trained pattern's strength, as fading has left it."""
+        model = self._current.get()
+        return model.rule.strengths(model)
+
+    @property
     def n_patterns(self) -> int:
         """P, the number of trained patterns."""
         return len(self._current.get().patterns)
@@ -204,6 +224,34 @@ class HopfieldNetwork:
         )
 
     # Beyond the book
+
+    def associate(self, cues: ArrayLike, targets: ArrayLike, *, strength: ArrayLike = 1.0) -> None:
+        """Learn to answer each cue with its target: add ``outer(cue, target)``, less the diagonal.
+
+        The cues join ``patterns``. A sequence is ``associate(X[:-1], X[1:])``.
+        """
+        before, after = (
+            Patterns.read(x, self._size, NeuralNetworkError, "associate") for x in (cues, targets)
+        )
+        self._add(Terms.new(before, after, strength))
+
+    def _add(self, terms: Terms) -> None:
+        if not terms.plain:
+            require_option(self._current.get().rule, GENERAL)
+        if len(terms.cues):
+            self._learn(lambda model: added(model, terms))
+
+    def fade(self, factor: float) -> None:
+        """Multiply the weights and the strengths by a factor from 0 to 1.
+
+        A pattern that has faded below 2**-53 of its first strength is dropped.
+        """
+        require_option(self._current.get().rule, GENERAL)
+        factor = real_number("factor", factor)
+        if not 0 <= factor <= 1:
+            raise HopfieldException(f"factor must be from 0 to 1, not {factor}")
+        if factor < 1:
+            self._learn(lambda model: faded(model, factor))
 
     def recall(
         self,
@@ -261,7 +309,9 @@ class HopfieldNetwork:
     def overlaps(self, states: ArrayLike) -> Floats:
         """Return the overlap, from -1 to 1, with each trained pattern: ``(P,)`` or ``(B, P)``."""
         checked = read_states(states, self._size, MatrixError, "take the overlaps of")
-        return overlaps(self._current.get().patterns, checked, self._size)
+        model = self._current.get()
+        plain = overlaps(model.patterns, checked, self._size)
+        return model.rule.own_overlaps(model, plain, lambda: 2 * (checked > 0).mean(-1) - 1)
 
     def nearest(self, states: ArrayLike) -> Any:
         """Return the index of the trained pattern with the highest overlap: an int, or ``(B,)``.
@@ -269,10 +319,10 @@ class HopfieldNetwork:
         Among equals it is the first. Refused while there are no patterns.
         """
         checked = read_states(states, self._size, MatrixError, "look up")
-        patterns = self._current.get().patterns
-        if not len(patterns):
+        model = self._current.get()
+        if not len(model.patterns):
             raise MatrixError("The network has no patterns, so none is nearest: train it first")
-        indices = nearest(patterns, checked)
+        indices = model.rule.nearest(model, checked)
         return indices.item() if checked.ndim == 1 else indices
 
     def to_sparse(self) -> Any:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from hopfield._arrays import new_array
-from hopfield._checks import MAX_SIZE, integer, network_size, real_number
+from hopfield._checks import MAX_SIZE, integer, network_size, read_activity, real_number
 from hopfield._inputs import as_rows, read_array, read_bools, read_states, shaped_like
 from hopfield._overlaps import paired_overlaps
 from hopfield._sampling import fill_at_random, flip_exactly
@@ -54,21 +54,35 @@ def overlap(a: ArrayLike, b: ArrayLike) -> Any:
     return result.item() if first.ndim == second.ndim == 1 else result
 
 
-def random_patterns(count: int, size: int, *, rng: Seed = None) -> Bools:
-    """Return a ``(count, size)`` batch in which each neuron is True with probability 1/2."""
+def random_patterns(
+    count: int, size: int, *, activity: float | None = None, rng: Seed = None
+) -> Bools:
+    """Return a ``(count, size)`` batch in which each neuron is True with probability 1/2.
+
+    With ``activity``, exactly ``round(activity * size)`` neurons of each pattern are.
+    """
     patterns = new_array((integer("count", count, 0), network_size(size)), np.bool_)
+    if activity is not None:
+        patterns[:] = False
+        flip_rows(patterns, round(read_activity(activity) * patterns.shape[1]), 0, rng)
+        return patterns
     values, generator = patterns.reshape(-1), np.random.default_rng(rng)
     for start in range(0, len(values), VALUES_AT_ONCE):
         fill_at_random(values[start : start + VALUES_AT_ONCE], generator)
     return patterns
 
 
-def corrupt(patterns: ArrayLike, fraction: float, *, rng: Seed = None) -> Bools:
+def corrupt(
+    patterns: ArrayLike, fraction: float, *, keep_activity: bool = False, rng: Seed = None
+) -> Bools:
     """Return a copy with a fraction of the neurons flipped, chosen at random.
 
     One pattern, and each picture of a stack, gets exactly ``round(fraction * N)`` flips. A 2-D
     input may be a picture or a batch, so it gets ``round(fraction * input.size)`` in all, and each
     row is within one of its share.
+
+    With ``keep_activity``, that fraction of each pattern's active neurons moves to silent ones, as
+    far as there are any.
     """
     fraction = real_number("fraction", fraction)
     if not 0 <= fraction <= 1:
@@ -76,10 +90,25 @@ def corrupt(patterns: ArrayLike, fraction: float, *, rng: Seed = None) -> Bools:
     damaged = to_bool(patterns)
     rows = np.atleast_2d(as_rows(damaged, -1, HopfieldException, "corrupt"))
     size = integer("A pattern's length", rows.shape[1], 1, MAX_SIZE)
+    if keep_activity:
+        move_activity(rows, fraction, np.random.default_rng(rng))
+        return damaged
     each, spare = round(fraction * size), 0
     if damaged.ndim == 2 and len(rows):
         each, spare = divmod(round(fraction * damaged.size), len(rows))
-    generator, at_once = np.random.default_rng(rng), max(1, VALUES_AT_ONCE // size)
+    flip_rows(rows, each, spare, rng)
+    return damaged
+
+
+def flip_rows(rows: Bools, each: int, spare: int, rng: Seed) -> None:
+    generator, at_once = np.random.default_rng(rng), max(1, VALUES_AT_ONCE // rows.shape[1])
     for top in range(0, len(rows), at_once):
         spare = flip_exactly(rows[top : top + at_once], each, spare, len(rows) - top, generator)
-    return damaged
+
+
+def move_activity(rows: Bools, fraction: float, rng: np.random.Generator) -> None:
+    for row in rows:
+        active, silent = np.flatnonzero(row), np.flatnonzero(~row)
+        moved = min(round(fraction * len(active)), len(silent))
+        for side in (active, silent):
+            row[rng.choice(side, moved, replace=False, shuffle=False)] ^= True

@@ -149,7 +149,8 @@ class Simulation:
         names = [record] if isinstance(record, str) else () if record is None else record
         names = [option("record", name, RECORDS) for name in names]
         model = self._net._current.get()
-        kept = Recorder(model, names, sweeps, every, self._replicas, self._shape)
+        spins_too = ["magnetization"] * ("overlaps" in names)  # which some rules' overlaps need
+        kept = Recorder(model, names + spins_too, sweeps, every, self._replicas, self._shape)
         if progress:
             with optional_module("tqdm.auto", "progress").tqdm(total=sweeps, unit="sweep") as bar:
                 end = self._chain.run(
@@ -158,7 +159,12 @@ class Simulation:
         else:
             end = self._chain.run(model, sweeps, temperatures, kept, None)
         counts = end - sweeps + every * np.arange(1, sweeps // every + 1 if names else 1)
-        return Trace(counts, kept.energy, kept.overlaps, kept.state, kept.magnetization)
+        overlaps, spins = kept.overlaps, cast(Floats, kept.magnetization)
+        if overlaps is not None:
+            overlaps = model.rule.own_overlaps(model, overlaps, lambda: spins)
+        return Trace(
+            counts, kept.energy, overlaps, kept.state, spins if "magnetization" in names else None
+        )
 
     def _schedule(self, temperature: ArrayLike | None, sweeps: int) -> Floats:
         """For replicas, an array that broadcasts to (sweeps, R)."""

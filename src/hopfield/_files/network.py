@@ -4,6 +4,7 @@ import numpy as np
 
 from hopfield._checks import network_size, option, positive_number
 from hopfield._files.archive import Arrays, Saved, require
+from hopfield._files.patterns import take_patterns
 from hopfield._model import Model
 from hopfield._per_neuron import read_vector
 from hopfield._rules import BY_NAME, RULES, new_model
@@ -46,7 +47,4 @@ def to_model(saved: Saved) -> Model:
     blank = new_model(rule, size, saved.item("storage", "<U"), ties, neurons, scale)
     if saved.has("bias"):
         blank = blank.with_bias(read_vector("bias", saved.take("bias", "<f8", size), size))
-    octets = saved.take("patterns", "|u1", None, -(-size // 8))
-    spare_bits = octets[:, -1] >> (size - 1) % 8 > 1
-    require(not spare_bits.any(), "'patterns' has more neurons than 'size'")
-    return rule.restored(blank, blank.patterns.holding(octets), saved)
+    return rule.restored(blank, take_patterns(saved, "patterns", size), saved)

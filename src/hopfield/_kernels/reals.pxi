@@ -142,6 +142,18 @@ cdef inline double sum_sixteen(double* lanes) noexcept nogil:
     return (lanes[0] + lanes[2]) + (lanes[1] + lanes[3])
 
 
+cdef double total_of(const double* values, Py_ssize_t n) noexcept nogil:
+    cdef double lanes[16]
+    cdef Py_ssize_t block, k
+    memset(lanes, 0, sizeof(lanes))
+    for block in range(n // 16):
+        for k in range(16):
+            lanes[k] += values[16 * block + k]
+    for k in range(n % 16):
+        lanes[k] += values[n - n % 16 + k]
+    return sum_sixteen(lanes)
+
+
 cdef inline double dot(const double* a, const double* b, Py_ssize_t n) noexcept nogil:
     """Sixteen running sums, however many of them a vector holds."""
     cdef reals vectors[16]

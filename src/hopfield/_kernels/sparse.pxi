@@ -31,18 +31,19 @@ cdef void sparse_sums(const Columns* columns, const int8_t* states, Py_ssize_t f
         sums[j - first] = sparse_sum(&state, states, j)
 
 
-cdef void count_agreements(const Columns* columns, const uint64_t* by_neuron, Py_ssize_t count,
-                           Py_ssize_t first, Py_ssize_t last, double* out) noexcept nogil:
-    """Hebb's weight for each connection into some neurons."""
+cdef void count_agreements(const Columns* columns, const uint64_t* cues, const uint64_t* targets,
+                           Py_ssize_t count, Py_ssize_t first, Py_ssize_t last,
+                           double* out) noexcept nogil:
+    """Hebb's weight for each connection into some neurons, from bits by neuron."""
     cdef Py_ssize_t depth = ceil_div(count, 64), j, e, w
     cdef const uint64_t* own
     cdef const uint64_t* other
     cdef words counts
     cdef int64_t differing
     for j in range(first, last):
-        own = by_neuron + j * depth
+        own = targets + j * depth
         for e in range(columns.starts[j], columns.starts[j + 1]):
-            other, counts, differing = by_neuron + columns.sources[e] * depth, same_words(0), 0
+            other, counts, differing = cues + columns.sources[e] * depth, same_words(0), 0
             for w in range(depth // WORD_LANES):
                 counts += count_bits((<const words*>own)[w] ^ (<const words*>other)[w])
             for w in range(depth - depth % WORD_LANES, depth):

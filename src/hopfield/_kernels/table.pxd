@@ -66,6 +66,7 @@ cdef struct Kernels:
     void unpack(const BitRows* rows, int8_t* states) noexcept nogil
     void transpose(const BitRows* patterns, Py_ssize_t first_line, Py_ssize_t last_line,
                    bint side_by_side, uint64_t* out) noexcept nogil
+    int64_t count_set(const uint64_t* bits, Py_ssize_t depth) noexcept nogil
     # overlaps.pxi
     void overlaps(const BitRows* patterns, const BitRows* cues, int32_t* out) noexcept nogil
     Py_ssize_t differences(const int8_t* a, const int8_t* b, Py_ssize_t n) noexcept nogil
@@ -84,6 +85,7 @@ cdef struct Kernels:
     void sum_rows(const RealRows* rows, const int8_t* states, Py_ssize_t count, Py_ssize_t first,
                   Py_ssize_t last, double* sums) noexcept nogil
     void add_row(const RealRows* rows, Py_ssize_t row, double factor, double* sums) noexcept nogil
+    double total(const double* values, Py_ssize_t n) noexcept nogil
     double dot(const double* a, const double* b, Py_ssize_t n) noexcept nogil
     double column_sum(const double* weights, Py_ssize_t size, const int8_t* states,
                       Py_ssize_t column) noexcept nogil
@@ -125,8 +127,9 @@ cdef struct Kernels:
     void sparse_flip(void* sums, Py_ssize_t neuron, int spin) noexcept nogil
     void sparse_sums(const Columns* columns, const int8_t* states, Py_ssize_t first,
                      Py_ssize_t last, double* sums) noexcept nogil
-    void count_agreements(const Columns* columns, const uint64_t* by_neuron, Py_ssize_t count,
-                          Py_ssize_t first, Py_ssize_t last, double* out) noexcept nogil
+    void count_agreements(const Columns* columns, const uint64_t* cues, const uint64_t* targets,
+                          Py_ssize_t count, Py_ssize_t first, Py_ssize_t last,
+                          double* out) noexcept nogil
     # lanes.pxi
     int vector_lanes  # of int32; with just one, these kernels are not to be used
     void states_to_words(const int8_t* states, int width, Py_ssize_t size,

@@ -2,9 +2,11 @@
 
 from hopfield._checks import option
 from hopfield._model import TIES, Model
+from hopfield._rules.covariance import Covariance
 from hopfield._rules.given import Given
 from hopfield._rules.hebb import Hebb
 from hopfield._rules.nonlinear import Exponential, Polynomial
+from hopfield._rules.outer import Outer
 from hopfield._rules.perceptron import Perceptron
 from hopfield._rules.projection import Projection
 from hopfield._rules.rule import Rule
@@ -14,6 +16,7 @@ from hopfield.errors import HopfieldException
 
 # A saved network belongs to the first of these that claims it.
 RULES: tuple[type[Rule], ...] = (
+    Outer,
     Wired,
     Given,
     Hebb,
@@ -22,8 +25,9 @@ RULES: tuple[type[Rule], ...] = (
     Perceptron,
     Polynomial,
     Exponential,
+    Covariance,
 )
-BY_NAME = {kind.name: kind for kind in RULES}
+BY_NAME = {kind.name: kind for kind in RULES}  # the last of each name
 
 
 def read_rule(rule: object) -> Rule:

@@ -9,6 +9,7 @@ from hopfield._model import Model
 from hopfield._rules.hebb import Hebb
 from hopfield._storage.dense import Dense
 from hopfield._storage.summed import Summed
+from hopfield._storage.weighted import Weighted
 from hopfield._types import Floats
 
 
@@ -33,12 +34,15 @@ class Overwritten(dict[tuple[int, int], int]):
         require(in_range.all(), "'overwritten' disagrees with the other arrays")
         return cls(((row, col), count) for row, col, count in table.tolist())
 
-    def later_shares(self, patterns: Patterns, indices: list[int]) -> Floats:
-        """What these patterns, at these indices, have added to each weight since it was set."""
+    def later_shares(self, terms: Weighted, indices: list[int]) -> Floats:
+        """What these terms, at these indices, have added to each weight since it was set."""
         rows, cols, counts = self.table().T
         shares = np.zeros(len(rows))
-        for index, x in zip(indices, patterns.to_spins(), strict=True) if self else ():
-            shares += x[rows] * x[cols] * ((counts <= index) & (rows != cols))
+        for k, index in enumerate(indices if self else ()):
+            x, y = (
+                side[k : k + 1].to_spins()[0] + terms.shift for side in (terms.cues, terms.targets)
+            )
+            shares += terms.strengths[k] * x[rows] * y[cols] * ((counts <= index) & (rows != cols))
         return shares
 
     def without(self, indices: list[int]) -> "Overwritten":
@@ -78,7 +82,7 @@ class Given(Hebb):
         def spare_overwritten(old: Floats, new: Floats, gone: list[int]) -> None:
             nonlocal overwritten
             rows, cols, _ = overwritten.table().T
-            shares = overwritten.later_shares(model.patterns.select(gone), gone)
+            shares = overwritten.later_shares(plain_terms(model.patterns.select(gone)), gone)
             new[rows, cols], overwritten = old[rows, cols] - shares, overwritten.without(gone)
 
         storage = summed(model).without(indices, rest, spare_overwritten if overwritten else None)
@@ -106,6 +110,10 @@ class Given(Hebb):
         require(tolerance >= 0, "'tolerance' is negative")
         storage = Summed(patterns, Dense(weights, tolerance), count)
         return blank.learnt(self, patterns, storage, overwritten)
+
+
+def plain_terms(patterns: Patterns) -> Weighted:
+    return Weighted(patterns, patterns, np.ones(len(patterns)), 0)
 
 
 def summed(model: Model) -> Summed:

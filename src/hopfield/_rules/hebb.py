@@ -1,5 +1,7 @@
 """The book's rule: W is the sum of the patterns' outer products, with a zero diagonal."""
 
+from typing import ClassVar
+
 from hopfield._bits import Patterns
 from hopfield._model import Model
 from hopfield._rules.rule import Rule
@@ -10,14 +12,16 @@ from hopfield._storage.storage import Storage
 from hopfield._storage.summed import Summed
 from hopfield._tuning import matrix_beats_bits
 
+GENERAL = "strengths, associations or fading"  # the option that outer.py provides
+
 
 class Hebb(Rule):
     name = "hebb"
     storage = "packed"
-    options = ("dense storage", "binary neurons")
+    options: ClassVar[tuple[str, ...]] = ("dense storage", "binary neurons", GENERAL, "connections")
 
-    def scale(self, size: int) -> float:
-        return 1 / size
+    def scale(self, inputs: float) -> float:
+        return 1 / inputs
 
     def trained(self, model: Model, new: Patterns) -> Model:
         patterns, old = model.patterns + new, model.storage

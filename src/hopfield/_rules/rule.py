@@ -1,13 +1,18 @@
 """What a learning rule must provide."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import ClassVar
+
+import numpy as np
 
 from hopfield._bits import Patterns
 from hopfield._files.archive import Arrays, Saved
 from hopfield._model import Model
+from hopfield._overlaps import nearest
 from hopfield._storage.packed import Packed
 from hopfield._storage.storage import Storage
+from hopfield._types import Floats, Indices, States
 
 
 class Rule(ABC):
@@ -23,8 +28,23 @@ class Rule(ABC):
         """The rule that its name alone stands for."""
         return cls()
 
-    def scale(self, size: int) -> float:
+    def scale(self, inputs: float) -> float:
+        """For neurons with so many inputs on average."""
         return 1.0
+
+    def first_bias(self) -> float:
+        return 0.0
+
+    def strengths(self, model: Model) -> Floats:
+        return np.ones(len(model.patterns))
+
+    def own_overlaps(self, model: Model, plain: Floats, mean_spins: Callable[[], Floats]) -> Floats:
+        """The rule's measure of recall, from the mean products of spins."""
+        return plain
+
+    def nearest(self, model: Model, states: States) -> Indices:
+        """By that measure."""
+        return nearest(model.patterns, states)
 
     def blank(self, size: int, dense: bool) -> Storage:
         """The storage before any training, which costs nothing at any size."""

@@ -7,7 +7,7 @@ import numpy as np
 from hopfield._bits import Patterns
 from hopfield._files.archive import Arrays, Saved, require
 from hopfield._model import Model
-from hopfield._rules.given import Overwritten
+from hopfield._rules.given import Overwritten, plain_terms
 from hopfield._rules.hebb import Hebb
 from hopfield._storage.sparse import Sparse
 from hopfield._storage.wiring import Wiring
@@ -45,7 +45,7 @@ class Wired(Hebb):
 
     def trained(self, model: Model, new: Patterns) -> Model:
         wiring, old = wiring_of(model), model.notes
-        learnt = wiring.outer_products(new)
+        learnt = wiring.weighted_products(plain_terms(new))
         if old.learnt is not None:
             learnt += old.learnt
         parts = Parts(old.given, learnt, old.overwritten)
@@ -53,8 +53,8 @@ class Wired(Hebb):
 
     def without(self, model: Model, indices: list[int]) -> Model:
         wiring, old = wiring_of(model), model.notes
-        rest, gone = model.patterns.without(indices), model.patterns.select(indices)
-        learnt = old.learnt - wiring.outer_products(gone)
+        rest, gone = model.patterns.without(indices), plain_terms(model.patterns.select(indices))
+        learnt = old.learnt - wiring.weighted_products(gone)
         places = [wiring.find(*entry)[0] for entry in old.overwritten]
         learnt[places] = old.learnt[places] - old.overwritten.later_shares(gone, indices)
         parts = Parts(old.given, learnt if len(rest) else None, old.overwritten.without(indices))
@@ -95,14 +95,19 @@ class Wired(Hebb):
         return cls() if name == cls.name and saved.has("sources") else None
 
     def restored(self, blank: Model, patterns: Patterns, saved: Saved) -> Model:
-        starts = saved.take("starts", "<i8", blank.size + 1)
-        wiring = Wiring(blank.size, starts.copy(), saved.take("sources", "<i4", None).copy())
+        overwritten = Overwritten.saved(saved, blank.size, len(patterns))
+        wiring = take_wiring(saved, blank.size, overwritten)
         given = saved.take("given", "<f8", len(wiring))
         learnt = saved.take("learnt", "<f8", len(wiring)) if len(patterns) else None
-        overwritten = Overwritten.saved(saved, blank.size, len(patterns))
-        connected = all(wiring.find(*entry)[1] for entry in overwritten)
-        require(connected, "'overwritten' disagrees with the other arrays")
         return self.joined(blank, patterns, wiring, Parts(given, learnt, overwritten))
+
+
+def take_wiring(saved: Saved, size: int, overwritten: Overwritten) -> Wiring:
+    starts = saved.take("starts", "<i8", size + 1)
+    wiring = Wiring(size, starts.copy(), saved.take("sources", "<i4", None).copy())
+    connected = all(wiring.find(*entry)[1] for entry in overwritten)
+    require(connected, "'overwritten' disagrees with the other arrays")
+    return wiring
 
 
 def sparse_of(model: Model) -> Sparse:

@@ -10,12 +10,13 @@ from hopfield._bits cimport Patterns
 from hopfield._buffers cimport data
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.lanes cimport Columns
-from hopfield._kernels.table cimport line_aligned
+from hopfield._kernels.table cimport ceil_div, line_aligned
 from hopfield._tuning cimport VALUES_AT_ONCE, connections_ns
 
 import numpy as np
 
 from hopfield._arrays import new_array
+from hopfield._storage.weighted import combined
 from hopfield._threads import split
 from hopfield.errors import HopfieldException
 
@@ -96,16 +97,43 @@ cdef class Wiring:
             PyErr_CheckSignals()
         return worst
 
-    def outer_products(self, Patterns patterns):
-        """Hebb's weight for each connection."""
-        cdef cnp.ndarray bits = patterns.by_neuron(False), result = new_array((len(self),))
+    def weighted_products(self, terms):
+        """The weight that a `Weighted` storage has on each connection."""
+        cdef Patterns cues = terms.cues, targets = terms.targets
+        cdef Py_ssize_t count = cues.rows.count, depth = ceil_div(count, 64)
+        if not count:
+            return np.zeros(len(self))
+        cdef cnp.ndarray cue_bits = cues.by_neuron(False), result = new_array((len(self),))
+        cdef cnp.ndarray target_bits = cue_bits if targets is cues else targets.by_neuron(False)
+        cdef double[::1] strengths = np.pad(terms.strengths, (0, 64))
+        cdef double shift = terms.shift, total = terms.strengths.sum()
+        cdef bint equal = (terms.strengths == strengths[0]).all()
+        # What the shift adds to the weights that leave a neuron, and to those that reach it.
+        cdef double[::1] leaving = shift * combined(cues, terms.strengths) + shift * shift * total
+        cdef double[::1] reaching = shift * combined(targets, terms.strengths)
 
         def task(Py_ssize_t first, Py_ssize_t last):
             cdef Columns columns = self.columns(None)
-            cdef const uint64_t* by_neuron = <uint64_t*>line_aligned(data(bits))
+            cdef const uint64_t* x = <uint64_t*>line_aligned(data(cue_bits))
+            cdef const uint64_t* y = <uint64_t*>line_aligned(data(target_bits))
+            cdef uint64_t[::1] differing = np.empty(depth, np.uint64)
             cdef double* out = <double*>data(result)
+            cdef double product
+            cdef Py_ssize_t i, j, e, w
             with nogil:
-                kernels.count_agreements(&columns, by_neuron, patterns.rows.count, first, last, out)
+                for j in range(first, last):
+                    if equal:
+                        kernels.count_agreements(&columns, x, y, count, j, j + 1, out)
+                    for e in range(columns.starts[j], columns.starts[j + 1]):
+                        i = columns.sources[e]
+                        if equal:
+                            product = strengths[0] * out[e]
+                        else:
+                            for w in range(depth):
+                                differing[w] = x[i * depth + w] ^ y[j * depth + w]
+                            product = total - 2 * kernels.sum_reals_unlike(
+                                &strengths[0], &differing[0], -1, count)
+                        out[e] = product + (leaving[i] + reaching[j]) if i != j else 0
 
-        split(task, self.size, connections_ns(len(self), patterns.rows.count))
+        split(task, self.size, connections_ns(len(self), count * (1 if equal else 20)))
         return result

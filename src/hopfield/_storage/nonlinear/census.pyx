@@ -1,18 +1,18 @@
 """All of one state's sums, from its overlaps. interaction.pxd has the terms.
 
 Patterns with the same overlap have the same weight. So their disagreements are first just counted,
-which turns n rows of bits into log n planes. The planes' weights are rounded to whole numbers for
-`weighted_sum`, and what the rounding left is added in further passes for as long as it matters.
+which turns n rows of bits into log n planes, and then the planes are combined.
 """
 
 from libc.float cimport DBL_EPSILON
-from libc.math cimport fabs, frexp, ldexp
+from libc.math cimport fabs
 from libc.stdint cimport INT32_MAX, INT32_MIN, int8_t, int32_t, int64_t, uint32_t, uint64_t
 from libc.stdlib cimport malloc
 from libc.string cimport memset
 
 from hopfield._kernels.dispatch cimport kernels
-from hopfield._kernels.table cimport BitRows, Step, line_aligned, round_up, sums_of
+from hopfield._kernels.table cimport BitRows, line_aligned, round_up
+from hopfield._storage.combination cimport Combination, combine
 from hopfield._storage.nonlinear.interaction cimport Balance, Interaction, Level
 
 # The share of the strongest pattern's pull that an estimate may miss.
@@ -115,35 +115,6 @@ cdef Balance count_planes(Census* census, Interaction interaction, int64_t top,
     return balance
 
 
-cdef double add_planes(Census* census, double allowed) noexcept nogil:
-    """Put each neuron's `against` in `sums`. Returns the weight left out; -1 if out of memory."""
-    cdef Py_ssize_t size = census.planes.size, count = census.planes.count, k, j
-    cdef BitRows cue = BitRows(<uint64_t*>census.cue, 1, size, census.planes.stride)
-    cdef double* weights = census.weights
-    cdef double* against = census.sums
-    cdef double* signed_sums = census.errors
-    cdef Step step = sums_of(census.states, size, signed_sums)
-    cdef double left, largest, unit, total, rounded, rounder = 1.5 * 2.0 ** 52
-    cdef int exponent
-    memset(against, 0, 8 * size)
-    while True:
-        left = largest = total = 0
-        for k in range(count):
-            left, largest = left + fabs(weights[k]), max(largest, fabs(weights[k]))
-        if left <= allowed:
-            return left
-        frexp(max(largest * 2.0 ** -28, allowed / count), &exponent)
-        unit = ldexp(1, exponent)  # below 2 * allowed / count, of which half at most is left
-        for k in range(count):
-            rounded = (weights[k] / unit + rounder) - rounder
-            census.whole_weights[k], total = <int32_t>rounded, total + rounded
-            weights[k] -= rounded * unit
-        if kernels.weighted_sum(&census.planes, &cue, census.whole_weights, 0, &step) < 0:
-            return -1
-        for j in range(size):  # `weighted_sum` counts a clear bit as -1
-            against[j] += (signed_sums[j] + total) * (unit / 2)
-
-
 cdef int estimate_all(Census* census, Interaction interaction, Need need,
                       bint finely) noexcept nogil:
     """Fill `sums` and `errors`; -1 if out of memory."""
@@ -167,7 +138,9 @@ cdef int estimate_all(Census* census, Interaction interaction, Need need,
     if census.listed < count:
         unlisted = (count - census.listed) * fabs(interaction.strength(cutoff - 1, top))
     cdef Balance balance = count_planes(census, interaction, top, &negative)
-    cdef double left = add_planes(census, allowed)
+    cdef Combination planes = Combination(
+        census.planes, census.weights, census.whole_weights, errors, True)
+    cdef double left = combine(&planes, allowed, 0, sums)  # each neuron's `against`
     if left < 0:
         return -1
     if rounding:  # then the additions round too, and the weakest strengths may have underflowed

@@ -16,7 +16,7 @@ from hopfield._buffers cimport check
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport BitRows, Squares, ceil_div, round_up
 from hopfield._kernels.visits cimport Callbacks
-from hopfield._storage.nonlinear.columns cimport Columns
+from hopfield._storage.by_neuron cimport ByNeuron
 from hopfield._storage.nonlinear.interaction cimport Interaction
 from hopfield._storage.tracker cimport Tracker
 from hopfield._tuning cimport overlaps_ns, packed_visit_ns
@@ -28,12 +28,12 @@ LARGEST_SIZE = INT16_MAX
 cdef class Cubic(Tracker):
     cdef Patterns patterns
     cdef Interaction interaction
-    cdef Columns columns
+    cdef ByNeuron columns
     cdef Squares state
     cdef BitRows cue
     cdef int32_t* wide
 
-    def __init__(self, Patterns patterns, Interaction interaction, Columns columns):
+    def __init__(self, Patterns patterns, Interaction interaction, ByNeuron columns):
         cdef Py_ssize_t size = patterns.rows.size, count = patterns.rows.count
         self.patterns, self.interaction, self.columns = patterns, interaction, columns
         self.cue = patterns.rows

@@ -18,7 +18,7 @@ from hopfield._kernels.table cimport LINE_WORDS, BitRows, Weighing, ceil_div, ro
 from hopfield._storage.nonlinear.census cimport (
     VALUES, Census, begin, estimate_all, new_census, pick_reaching, tallied_sum,
 )
-from hopfield._storage.nonlinear.columns cimport Columns
+from hopfield._storage.by_neuron cimport ByNeuron
 from hopfield._storage.nonlinear.interaction cimport Balance, Interaction
 from hopfield._storage.tracker cimport Tracker
 from hopfield._tuning cimport census_ns, least_shortlist, shortlist_pays
@@ -39,7 +39,7 @@ cdef double call_estimate(void* tracker, Py_ssize_t neuron, bint sign_only,
 cdef class Shortlist(Tracker):
     cdef Patterns patterns
     cdef Interaction interaction
-    cdef Columns all_columns
+    cdef ByNeuron all_columns
 
     # All the patterns, brought up to date on demand
     cdef Census census
@@ -61,7 +61,7 @@ cdef class Shortlist(Tracker):
     cdef uint64_t* own_columns
     cdef int32_t* own_overlaps
 
-    def __init__(self, Patterns patterns, Interaction interaction, Columns columns):
+    def __init__(self, Patterns patterns, Interaction interaction, ByNeuron columns):
         cdef Py_ssize_t size = patterns.rows.size, count = patterns.rows.count
         cdef Py_ssize_t room = round_up(count // 8, 64)
         self.patterns, self.interaction, self.all_columns = patterns, interaction, columns

@@ -21,7 +21,7 @@ from hopfield._tuning cimport census_ns, cues_for_census, overlaps_ns, tally_ns
 
 import numpy as np
 
-from hopfield._storage.nonlinear.columns import Columns
+from hopfield._storage.by_neuron import ByNeuron
 from hopfield._storage.nonlinear.cubic import LARGEST_SIZE, Cubic
 from hopfield._storage.nonlinear.shortlist import Shortlist
 from hopfield._threads import split
@@ -36,7 +36,7 @@ cdef class Nonlinear(Storage):
     cdef object columns
 
     def __init__(self, Patterns patterns, Interaction interaction):
-        self.patterns, self.interaction, self.columns = patterns, interaction, Columns(patterns)
+        self.patterns, self.interaction, self.columns = patterns, interaction, ByNeuron(patterns)
         self.size, self.name, self.accuracy = patterns.rows.size, "packed", 2.0 ** -40
         self.step_ns = census_ns(self.size, patterns.rows.count)
 

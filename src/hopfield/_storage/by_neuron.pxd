@@ -6,7 +6,7 @@ from hopfield._bits cimport Patterns
 
 
 @cython.final
-cdef class Columns:
+cdef class ByNeuron:
     cdef Patterns patterns
     cdef cnp.ndarray bits
     cdef const uint64_t* get(self) noexcept nogil

@@ -12,7 +12,7 @@ cnp.import_array()
 
 
 @cython.final
-cdef class Columns:
+cdef class ByNeuron:
 
     def __init__(self, Patterns patterns):
         self.patterns = patterns

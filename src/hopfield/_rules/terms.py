@@ -1,0 +1,120 @@
+"""A list of outer products, each with a cue, a target and a strength."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hopfield._bits import Patterns
+from hopfield._checks import real_array
+from hopfield._files.archive import Arrays, Saved, require
+from hopfield._files.patterns import take_patterns
+from hopfield._rows import Rows
+from hopfield._types import Floats
+from hopfield.errors import NeuralNetworkError
+
+FAINTEST = 2.0**-53  # of its first strength, below which a term is dropped
+NO_NUMBERS = Rows.of_bytes(8)
+
+
+def as_rows(numbers: Floats) -> Rows:
+    return NO_NUMBERS.holding(np.ascontiguousarray(numbers).reshape(-1, 1).view(np.uint8))
+
+
+def as_numbers(rows: Rows) -> Floats:
+    return rows.to_bytes().view(np.float64).reshape(-1)
+
+
+@dataclass(frozen=True)
+class Terms:
+    cues: Patterns
+    targets: Patterns  # the very same object if each cue is its own target
+    strength_rows: Rows
+    remaining_rows: Rows  # the share of each first strength that fading has left
+
+    @classmethod
+    def new(cls, cues: Patterns, targets: Patterns | None = None, strength: object = 1) -> Terms:
+        """From what a user gave."""
+        if targets is not None and len(targets) != len(cues):
+            raise NeuralNetworkError(
+                f"Can't associate {len(cues)} cues with {len(targets)} targets"
+            )
+        strengths = real_array("strength", strength, NeuralNetworkError)
+        if strengths.shape not in ((), (len(cues),)):
+            raise NeuralNetworkError(
+                f"strength must be one number or {len(cues)}, one a pattern, "
+                f"not of shape {strengths.shape}"
+            )
+        if not np.isfinite(strengths).all():
+            raise NeuralNetworkError("strength must be finite, but holds NaN or infinity")
+        if targets is None or np.array_equal(cues.to_bytes(), targets.to_bytes()):
+            targets = cues
+        numbers = np.full(len(cues), strengths, np.float64), np.ones(len(cues))
+        return cls(cues, targets, *map(as_rows, numbers))
+
+    @property
+    def strengths(self) -> Floats:
+        return as_numbers(self.strength_rows)
+
+    @property
+    def plain(self) -> bool:
+        """Whether these are just the book's."""
+        return self.targets is self.cues and bool((self.strengths == 1).all())
+
+    @property
+    def nbytes(self) -> int:
+        """Not counting the cues."""
+        targets = 0 if self.targets is self.cues else self.targets.nbytes
+        return targets + self.strength_rows.nbytes + self.remaining_rows.nbytes
+
+    def __add__(self, other: Terms) -> Terms:
+        cues, own = (
+            self.cues + other.cues,
+            self.targets is self.cues and other.targets is other.cues,
+        )
+        return Terms(
+            cues,
+            cues if own else self.targets + other.targets,
+            self.strength_rows + other.strength_rows,
+            self.remaining_rows + other.remaining_rows,
+        )
+
+    def picked(self, how: str, which: object) -> Terms:
+        """Through one method of each list."""
+        cues, strengths, remaining = (
+            getattr(rows, how)(which)
+            for rows in (self.cues, self.strength_rows, self.remaining_rows)
+        )
+        targets = cues if self.targets is self.cues else getattr(self.targets, how)(which)
+        return Terms(cues, targets, strengths, remaining)
+
+    def faded(self, factor: float) -> Terms:
+        """The oldest are the most faded, so those that are dropped come first."""
+        remaining = factor * as_numbers(self.remaining_rows)
+        first = int(np.searchsorted(remaining, FAINTEST))
+        cues = self.cues.since(first)
+        targets = cues if self.targets is self.cues else self.targets.since(first)
+        return Terms(
+            cues, targets, *map(as_rows, (factor * self.strengths[first:], remaining[first:]))
+        )
+
+    def arrays(self) -> Arrays:
+        arrays = {"strengths": self.strengths, "remaining": as_numbers(self.remaining_rows)}
+        return (
+            arrays if self.targets is self.cues else {**arrays, "targets": self.targets.to_bytes()}
+        )
+
+    @classmethod
+    def saved(cls, cues: Patterns, saved: Saved) -> Terms:
+        targets = (
+            take_patterns(saved, "targets", cues.size, len(cues)) if saved.has("targets") else cues
+        )
+        strengths, remaining = (
+            saved.take(name, "<f8", len(cues)) for name in ("strengths", "remaining")
+        )
+        require(
+            (np.diff(remaining, prepend=FAINTEST, append=1) >= 0).all(),
+            "'remaining' is out of order",
+        )
+        return cls(cues, targets, as_rows(strengths), as_rows(remaining))

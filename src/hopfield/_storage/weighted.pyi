@@ -1,0 +1,15 @@
+from hopfield._bits import Patterns
+from hopfield._storage.storage import Storage
+from hopfield._types import Floats
+
+def combined(patterns: Patterns, strengths: Floats) -> Floats: ...
+
+class Weighted(Storage):
+    cues: Patterns
+    targets: Patterns
+    strengths: Floats
+    shift: float
+    bound: float
+    def __init__(
+        self, cues: Patterns, targets: Patterns, strengths: Floats, shift: float
+    ) -> None: ...
