@@ -12,7 +12,7 @@ from bench.contests import rng
 from bench.harness import Contest, RandomContest
 from bench.numba_loops import GENERATOR, add_scaled, count_bits, keep_fields, overlap, twins
 from bench.replicas import simulated
-from bench.rivals import signs
+from bench.rivals import signs, words
 from hopfield import HopfieldNetwork, corrupt, random_patterns, rules
 
 ACTIVITY = 0.05
@@ -21,11 +21,6 @@ ACTIVITY = 0.05
 def nearly_equal(ours, theirs):
     """The baselines' float32 sums can round across zero."""
     return np.mean(ours != np.reshape(theirs, np.shape(ours))) < 1e-3
-
-
-def words(rows):
-    padded = np.pad(rows, [(0, 0), (0, -rows.shape[1] % 64)])
-    return np.ascontiguousarray(np.packbits(padded, axis=1)).view(np.uint64)
 
 
 def both(loops, *arguments):
@@ -173,7 +168,7 @@ def diluted_parts(size, count):
 def diluted(size, count, cues=0):
     blank, wiring, patterns = diluted_parts(size, count)
     net = copy.copy(blank)
-    arguments = *wiring, words(patterns.T), np.float32(patterns.sum(0)), count
+    arguments = *wiring, words(patterns.T.copy()), np.float32(patterns.sum(0)), count
 
     def train():
         net.clear()
