@@ -1,10 +1,12 @@
 """What a release computed or pickled, every later one must reproduce bit for bit."""
 
+import io
 import pickle
 
 import numpy as np
 import pytest
 import released
+import released_v2
 from helpers import DATA
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -15,9 +17,9 @@ def recorded():
         return dict(archive)
 
 
-def unpickled(name):
+def unpickled(name, version="v1"):
     pytest.importorskip("numpy", "1.26.1")  # the first that reads the pickles of NumPy 2
-    return pickle.loads((DATA / "v1" / f"{name}.pickle").read_bytes())
+    return pickle.loads((DATA / version / f"{name}.pickle").read_bytes())
 
 
 @pytest.mark.parametrize("name", released.RUNS)
@@ -42,3 +44,13 @@ def test_pickled_networks_open_whole():
         assert_array_equal(net.bias, twin.bias)
         assert_allclose(net.getMatrix(), weights, rtol=0, atol=1e-14)
     assert not fresh
+
+
+def test_version_two_opens_whole_and_continues(isa):
+    saved = unpickled("models", "v2")
+    assert (len(saved["files"]), len(saved["simulations"])) == (7, 6)
+    for name, (model, file, answers) in saved["files"].items():
+        for opened in model, type(model).load(io.BytesIO(file)):
+            assert_allclose(released_v2.answers(opened), answers, 1e-9, 1e-12, err_msg=name)
+    for name, (sim, states) in saved["simulations"].items():
+        assert_array_equal(released_v2.continued(sim), states, name)
