@@ -223,7 +223,28 @@ def test_sparse_patterns_and_their_damage(rng):
     assert (damaged.sum(1) == 10).all()
     assert ((damaged & patterns).sum(1) == 7).all()
     assert_allclose([patterns.mean(0), damaged.mean(0)], 0.2, atol=0.03)
-    assert_array_equal(corrupt(bits("1110"), 1, keep_activity=True).sum(), 3)
+
+
+def test_a_picture_keeps_its_activity_and_gets_all_its_damage():
+    picture = np.eye(28, dtype=bool)
+    for given in picture, picture[None]:
+        damaged = corrupt(given, 0.4, keep_activity=True, rng=0)
+        assert (damaged.sum(), (damaged & picture).sum()) == (28, 17)
+    with pytest.raises(HopfieldException, match="only 1 silent"):
+        corrupt(bits("1110"), 1, keep_activity=True)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"storage": "dense"}, {"connections": np.ones((200, 200), bool)}]
+)
+def test_a_dropped_pattern_leaves_the_weights_however_strong(options, rng):
+    net, (strong, weak) = HopfieldNetwork(200, **options), random_patterns(2, 200, rng=rng)
+    net.train(strong, strength=1e20)
+    net.fade(1e-10)
+    net.train(weak)
+    net.fade(1e-7)
+    assert_allclose(net.getMatrix(), 1e-7 * reference.hebb(weak[None]))
+    assert net.stable().tolist() == [True]
 
 
 def test_experiments_suit_the_rule():
@@ -246,6 +267,7 @@ def test_experiments_suit_the_rule():
         (lambda net, x: net.fade(1.1), HopfieldException, "from 0 to 1"),
         (lambda net, x: net.fade(-0.1), HopfieldException, "from 0 to 1"),
         (lambda net, x: net.fade(np.nan), HopfieldException, "finite"),
+        (lambda net, x: Covariance(1e-320), HopfieldException, "too small"),
         (lambda net, x: Covariance(0), HopfieldException, "between 0 and 1"),
         (lambda net, x: random_patterns(1, 4, activity=1), HopfieldException, "between 0 and 1"),
         (

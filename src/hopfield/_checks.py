@@ -104,7 +104,7 @@ def positive_number(name: str, value: object) -> float:
 def read_activity(value: object) -> float:
     activity = real_number("activity", value)
     if not 0 < activity < 1:
-        raise HopfieldException(f"activity must be between 0 and 1, not {activity}")
+        raise HopfieldException(f"activity must be strictly between 0 and 1, not {activity}")
     return activity
 
 

@@ -307,7 +307,10 @@ class HopfieldNetwork:
         return self._current.read(Model.energy, states)
 
     def overlaps(self, states: ArrayLike) -> Floats:
-        """Return the overlap, from -1 to 1, with each trained pattern: ``(P,)`` or ``(B, P)``."""
+        """Return the overlap with each trained pattern: ``(P,)`` or ``(B, P)``.
+
+        It is from -1 to 1, except that ``Covariance`` has its own.
+        """
         checked = read_states(states, self._size, MatrixError, "take the overlaps of")
         model = self._current.get()
         plain = overlaps(model.patterns, checked, self._size)

@@ -81,8 +81,8 @@ def corrupt(
     input may be a picture or a batch, so it gets ``round(fraction * input.size)`` in all, and each
     row is within one of its share.
 
-    With ``keep_activity``, that fraction of each pattern's active neurons moves to silent ones, as
-    far as there are any.
+    With ``keep_activity``, that fraction of each pattern's active neurons moves to silent ones.
+    In a 2-D input they move within their rows, and it is again the total that is rounded.
     """
     fraction = real_number("fraction", fraction)
     if not 0 <= fraction <= 1:
@@ -91,7 +91,10 @@ def corrupt(
     rows = np.atleast_2d(as_rows(damaged, -1, HopfieldException, "corrupt"))
     size = integer("A pattern's length", rows.shape[1], 1, MAX_SIZE)
     if keep_activity:
-        move_activity(rows, fraction, np.random.default_rng(rng))
+        shares = fraction * rows.sum(1)
+        if damaged.ndim == 2:
+            shares = np.diff(np.rint(fraction * rows.sum(1).cumsum()), prepend=0)
+        move_activity(rows, np.rint(shares).astype(int).tolist(), np.random.default_rng(rng))
         return damaged
     each, spare = round(fraction * size), 0
     if damaged.ndim == 2 and len(rows):
@@ -106,9 +109,13 @@ def flip_rows(rows: Bools, each: int, spare: int, rng: Seed) -> None:
         spare = flip_exactly(rows[top : top + at_once], each, spare, len(rows) - top, generator)
 
 
-def move_activity(rows: Bools, fraction: float, rng: np.random.Generator) -> None:
-    for row in rows:
+def move_activity(rows: Bools, counts: list[int], rng: np.random.Generator) -> None:
+    for row, moved in zip(rows, counts, strict=True):
         active, silent = np.flatnonzero(row), np.flatnonzero(~row)
-        moved = min(round(fraction * len(active)), len(silent))
+        if moved > len(silent):
+            raise HopfieldException(
+                f"Can't move {moved} active neurons in a pattern with only {len(silent)} silent; "
+                "pass one 2-D picture as picture[None]"
+            )
         for side in (active, silent):
             row[rng.choice(side, moved, replace=False, shuffle=False)] ^= True

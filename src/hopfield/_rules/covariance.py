@@ -21,7 +21,7 @@ class Covariance(Outer):
     """For patterns of 0/1 with a share f active: W is the sum of ``outer(x - f, x - f)``.
 
     The diagonal is zero, the neurons are binary, the scale is ``1 / (N f (1 - f))`` and the bias
-    starts at ``f - 0.5``. An overlap is 1 at the pattern and 0 in silence.
+    starts at ``f - 0.5``. An overlap is 1 at a pattern with ``f N`` active, and 0 in silence.
 
     Parameters
     ----------
@@ -49,6 +49,8 @@ class Covariance(Outer):
 
     def __post_init__(self) -> None:
         activity = read_activity(self.activity)
+        if activity < 1e-12:
+            raise HopfieldException(f"An activity of {activity} is too small: the least is 1e-12")
         object.__setattr__(self, "activity", activity)
         object.__setattr__(self, "shift", 1 - 2 * activity)
 

@@ -24,6 +24,7 @@ from hopfield._types import Floats
 from hopfield.errors import NeuralNetworkError
 
 LARGEST_SUM = 1e250
+NEGLIGIBLE = 2.0**-50  # of all the strengths: dropped terms this weak may stay in held weights
 
 
 @dataclass(frozen=True)
@@ -127,6 +128,9 @@ class Outer(Hebb):
         if old is None or (notes.derived and not len(terms.cues)):
             return self.derived(model, terms)
         dropped = list(range(len(model.patterns) - len(terms.cues)))
+        lost = factor * np.abs(notes.terms.strengths[: len(dropped)]).sum()
+        if lost > NEGLIGIBLE * np.abs(terms.strengths).sum():
+            return self.faded(self.without(model, dropped), factor)
         notes = Notes(terms, notes.derived, notes.overwritten.without(dropped))
         return self.holding(model, notes, factor * old + 0.0, factor * model.storage.tolerance)
 
