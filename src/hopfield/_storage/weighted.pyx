@@ -241,6 +241,7 @@ cdef class WeightedTracker(Tracker):
         self.depth = ceil_div(self.count, 64)
         self.overlaps = <int32_t*>self.allocate(8 * round_up(self.count, 64))
         self.weights = <double*>self.allocate(8 * round_up(self.count, 64))
+        memset(self.overlaps, 0, 8 * round_up(self.count, 64))  # the kernels work on the padding
         memset(self.weights, 0, 8 * round_up(self.count, 64))
         self.estimates = <double*>self.allocate(8 * storage.size)
         if one_at_a_time:
