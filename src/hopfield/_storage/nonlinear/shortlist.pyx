@@ -9,7 +9,7 @@ cimport cython
 from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.stdlib cimport free
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from hopfield._bits cimport Patterns
 from hopfield._buffers cimport check
@@ -74,6 +74,8 @@ cdef class Shortlist(Tracker):
         self.own_rows.bits = <uint64_t*>self.allocate(8 * self.cue.stride * (count // 8))
         self.own_columns = <uint64_t*>self.allocate(round_up(size, 64) * room // 8)
         self.own_overlaps = <int32_t*>self.allocate(4 * room)
+        memset(self.overlaps, 0, 4 * round_up(count, 64))  # the kernels work on the padding
+        memset(self.own_overlaps, 0, 4 * room)
         self.tracking.callbacks.estimate = call_estimate
         self.slack = INFINITY  # there are no kept estimates
         self.restart_ns = census_ns(size, count)
