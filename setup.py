@@ -15,7 +15,7 @@ X86_VARIANTS = not MSVC and sysconfig.get_platform().endswith("x86_64")
 BUILD = "build/checked" if CHECKED else "build/release"
 
 AVX2 = ["-mavx2", "-mbmi", "-mbmi2", "-mpopcnt"]
-AVX512 = [f"-mavx512{part}" for part in ("f", "bw", "dq", "vl", "vpopcntdq", "vnni")]
+AVX512 = [f"-mavx512{part}" for part in ("f", "bw", "dq", "vl", "vpopcntdq", "vnni", "vbmi2")]
 VARIANT_FLAGS = {"avx2": AVX2, "avx512": [*AVX2, *AVX512, "-mprefer-vector-width=512"]}
 
 # These follow the user's CFLAGS, and so override them. The linker needs them too, or fast-math

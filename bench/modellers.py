@@ -119,6 +119,7 @@ def covariance(size, count, temperature=None, sweeps=20):
         return S > 0
 
     ours = simulated(net, cue, temperature, sweeps)
+    simulated(net, cue, temperature, 1000)()  # by when it has its sketch, as the rival has its J
     return RandomContest(ours, {"Numba fields": numba}, net.energy, cue)
 
 

@@ -13,6 +13,7 @@ from libc.stdint cimport int8_t
 from hopfield._bits cimport Patterns
 from hopfield._buffers cimport data, new_like, new_vector, row_count
 from hopfield._inputs cimport read_array, read_states, shaped_like
+from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.firing cimport KEEP, TURN_OFF, TURN_ON, Firing, Ties, beyond_tie
 from hopfield._kernels.table cimport Step
 from hopfield._spins cimport sum_along
@@ -71,12 +72,13 @@ cdef class Model:
                 self.column_sums = column_sums
         cdef Thresholds new = Thresholds.__new__(Thresholds)
         cdef double* values
-        new.firing = Firing(NULL, NULL, <Ties><int>tie_codes[self.ties])
+        new.firing = Firing(NULL, NULL, 0, <Ties><int>tie_codes[self.ties])
         if self.binary or self.bias is not None or self.storage.rounding != NULL:
             new.arrays = new_vector(2 * self.size, cnp.NPY_DOUBLE)
             values = <double*>data(new.arrays)
             self.write_thresholds(NULL, values, values + self.size)
             new.firing.thresholds, new.firing.margins = values, values + self.size
+            new.firing.reach = 2 * kernels.peak(values, 2 * self.size)
         if self.thresholds is None:
             self.thresholds = new
         return 0

@@ -21,3 +21,7 @@ cdef class Rows:
 cdef inline BitRows some_rows(const BitRows* rows, Py_ssize_t start,
                               Py_ssize_t stop) noexcept nogil:
     return BitRows(rows.bits + start * rows.stride, stop - start, rows.size, rows.stride)
+
+
+cdef class Numbers(Rows):
+    pass

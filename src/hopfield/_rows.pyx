@@ -9,6 +9,7 @@ from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memcpy
 
 from hopfield._buffers cimport data, new_vector
+from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport LINE_WORDS, BitRows, ceil_div, line_aligned
 from hopfield._tuning cimport VALUES_AT_ONCE, limits, stream_ns
 
@@ -147,6 +148,42 @@ cdef class Rows:
             raise NeuralNetworkError(
                 "Can't forget a pattern that was never trained, or more often than it was")
         return found[::-1]
+
+
+cdef class Numbers(Rows):
+    """One float64 a row."""
+
+    cdef Rows blank(self):
+        return Numbers.__new__(Numbers)
+
+    @staticmethod
+    def of(values, Py_ssize_t count):
+        """From so many values, or from one for all."""
+        cdef Rows new = Numbers.__new__(Numbers)
+        new.rows = BitRows(NULL, 0, 64, 1)
+        new = new.allocate(count, count)
+        if count == 1 and type(values) is float:
+            (<double*>new.rows.bits)[0] = values
+        else:
+            new.array()[:] = values
+        return new
+
+    def array(self):
+        """A view."""
+        return octets(self).view(np.float64).reshape(-1)
+
+    def times(self, double factor):
+        """With room for a few more."""
+        cdef Rows new = self.allocate(self.rows.count, self.rows.count + 8)
+        kernels.scale(<double*>self.rows.bits, factor, self.rows.count, <double*>new.rows.bits)
+        return new
+
+    def leading_below(self, double bar):
+        """How many of the first values are below the bar."""
+        cdef Py_ssize_t count = 0
+        while count < self.rows.count and (<double*>self.rows.bits)[count] < bar:
+            count += 1
+        return count
 
 
 cdef cnp.ndarray octets(Rows rows):

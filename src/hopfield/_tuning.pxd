@@ -12,6 +12,7 @@ cdef class Limits:
     cdef public double brief  # ns that are not worth releasing the GIL for
     cdef public double worth_a_thread  # ns
     cdef public double lanes_handicap  # the factor on their estimated time
+    cdef public double patience  # the share of its cost that a sketch must have missed saving
     cdef public double time_slice  # ns between looks at Ctrl-C
 
 
@@ -37,8 +38,12 @@ cdef enum:
     MOST_READS_WHILE_WAITING = 4  # ...or after so many reads
     # Packed storage
     LARGEST_PASSING_MATRIX = 1024  # neurons of a matrix that is built for one batch
+    LARGEST_SKETCH = 16384  # neurons, whose square it takes in bytes
     # Low-rank storage
     LARGEST_GRAM = 1024  # patterns; a larger eigh would hold Ctrl-C up
+    # Sparse storage
+    MOST_NARROWED_CONNECTIONS = 33554432  # above this the lanes' copy would take too much memory
+    STEPS_WORTH_A_FANOUT = 8
     # Sweeps
     STORED_ORDERS = 1048576  # visits whose random order a batch's cues share from memory
     FLIPS_WORTH_INT32 = 8  # in a segment, for whole dense sums
@@ -101,6 +106,12 @@ cdef inline bint planes_beat_lanes(double count, double size, double vector_word
     return count * size / 2 > vector_words * (1500 + 14 * count) + size * (4 + count / 14) + reading
 
 
+cdef inline bint two_passes_pay(double size, double count, double cues,
+                                double thread_ns) noexcept nogil:
+    """Whether to share out each cue's step. The work that goes by pattern is then done twice."""
+    return size * (0.1 + count / 200) > (2 if cues == 1 else 16) * thread_ns + 8 * count
+
+
 cdef inline bint passing_matrix_pays(double size, double count, double cues) noexcept nogil:
     """Whether a batch is quicker through a small matrix, built for it alone."""
     cdef double saved = packed_step_ns(size, count) - (60 + size * (1 + 0.01 * size))
@@ -114,6 +125,27 @@ cdef inline bint packed_refresh_pays(double size, double count, double misses,
     They are worth making if, at the latest rate, that is a sweep or more.
     """
     return (flips + 0.5) * count < misses * max(0.75, size / (32 * count + 1))
+
+
+cdef inline double weighted_visit_ns(double count) noexcept nogil:
+    return 10 + count / 16
+
+
+cdef inline double sketch_row_ns(double size, double step_ns) noexcept nogil:
+    """To draw one."""
+    return size + step_ns / 8
+
+
+cdef inline double catch_up_ns(double size, double flips) noexcept nogil:
+    """To add a sketch's rows to the sums."""
+    return 50 + size * (2 + flips) / 25
+
+
+cdef inline double sketch_saving_ns(double size, double exact_ns, double flip_rate,
+                                    bint prompt) noexcept nogil:
+    """On one visit."""
+    return exact_ns - 5 - (flip_rate * catch_up_ns(size, 1) if prompt
+                           else catch_up_ns(size, 256 * flip_rate) / 256)
 
 
 cdef inline double census_ns(double size, double count) noexcept nogil:
@@ -208,6 +240,11 @@ cdef inline bint products_pay(double weighty, double count, double cues) noexcep
 
 cdef inline double sparse_step_ns(double size, double connections) noexcept nogil:
     return 50 + 3 * size + 0.8 * connections
+
+
+cdef inline bint spreading_pays(double firing, double size, double step_ns) noexcept nogil:
+    """Whether adding the outputs of the neurons of the rarer sign beats adding all inputs."""
+    return 4 * size + 2.5 * step_ns * min(firing, size - firing) / size < step_ns
 
 
 cdef inline double connections_ns(double connections, double count) noexcept nogil:

@@ -10,7 +10,7 @@ cdef class Limits:
 
 limits = Limits()
 limits.brief, limits.worth_a_thread, limits.time_slice = 20e3, 25e3, 20e6
-limits.lanes_handicap = 1
+limits.lanes_handicap = limits.patience = 1
 globals()["limits"] = limits
 
 

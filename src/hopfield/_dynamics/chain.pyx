@@ -126,6 +126,7 @@ cdef class Chain(Walker):
                 if report is not None:
                     report(run.done)
                 PyErr_CheckSignals()
+                self.tracker.improve()
             except BaseException:
                 self.restore(self.snapshot())
                 raise

@@ -48,7 +48,7 @@ def settle(Model model, cnp.ndarray cues, known, str update, clamp, int64_t max_
         batch.exact_ns, batch.flip_ns = tracker.exact_ns, tracker.flip_ns
         if update != "sync" or model.storage.name == "sparse":
             batch.lanes_ns = model.storage.lanes_ns()
-            if batch.lanes_pay_for(lane_width(count), 0.05):
+            if batch.lanes_pay_for(lane_width(count), likely_flip_rate(cues, model.size)):
                 batch.width = lane_width(count)
         try:
             split(batch.settle, count, count * recall_ns(model.size, tracker.flip_ns), batch.width,
@@ -56,6 +56,12 @@ def settle(Model model, cnp.ndarray cues, known, str update, clamp, int64_t max_
         finally:
             batch.abandoned = True
     return batch.states, batch.sweeps, batch.statuses
+
+
+cdef double likely_flip_rate(cnp.ndarray cues, Py_ssize_t size) noexcept nogil:
+    """Damage to a sparse pattern is sparse too."""
+    cdef Py_ssize_t firing = kernels.count_firing(<int8_t*>data(cues), size)
+    return 0.1 * min(firing, size - firing) / size
 
 
 @cython.final

@@ -98,3 +98,10 @@ cdef inline int64_t count_set(const uint64_t* bits, Py_ssize_t depth) noexcept n
     for w in range(depth - depth % WORD_LANES, depth):
         rest += count_word(bits[w])
     return sum_words(counts) + rest
+
+
+cdef inline Py_ssize_t count_firing(const int8_t* states, Py_ssize_t size) noexcept nogil:
+    cdef Py_ssize_t w, firing = 0
+    for w in range(ceil_div(size, 64)):
+        firing += count_word(read_bits(states + 64 * w, min(64, size - 64 * w)))
+    return firing

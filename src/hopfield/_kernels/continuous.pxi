@@ -8,18 +8,6 @@ cdef enum:
     CUES_IN_REGISTERS = 8
 
 
-cdef double peak(const double* values, Py_ssize_t n) noexcept nogil:
-    """The largest magnitude. The bits order as the magnitudes do, and make a vector loop."""
-    cdef int64_t most = 0, bits
-    cdef double result
-    cdef Py_ssize_t k
-    for k in range(n):
-        memcpy(&bits, values + k, 8)
-        most = max(most, bits & 0x7FFFFFFFFFFFFFFFLL)
-    memcpy(&result, &most, 8)
-    return result
-
-
 cdef Quantised quantise(const double* values, Py_ssize_t n, double scale,
                         int32_t* whole) noexcept nogil:
     """Round each value to a whole number of `scale`s."""

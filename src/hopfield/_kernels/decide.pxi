@@ -20,15 +20,15 @@ cdef Py_ssize_t decide(const Step* step, Py_ssize_t row_start, Py_ssize_t first,
                        const double* sums, const double* rounding, double slack) noexcept nogil:
     """Write `step.fired` for the cue at offset `row_start`. `sums` starts at neuron `first`.
 
-    A sum may be off by slack * rounding[j]. Where that could change the outcome, writes UNSURE;
-    returns the count of those.
+    A sum may be off by slack * rounding[j], or by `slack` if `rounding` is NULL. Where that could
+    change the outcome, writes UNSURE; returns the count of those.
     """
     cdef const int8_t* states = step.cues + row_start + first
     cdef int8_t* fired = step.fired + row_start + first
     cdef Firing firing = step.firing
     cdef Py_ssize_t k
     cdef int32_t unsure, count = 0
-    cdef double excess, margin
+    cdef double excess, margin, doubt
     cdef bint at_tie
     if slack == 0:
         decide_exactly(&firing, states, sums, first, last - first, fired)
@@ -39,7 +39,8 @@ cdef Py_ssize_t decide(const Step* step, Py_ssize_t row_start, Py_ssize_t first,
             excess, margin = excess - firing.thresholds[first + k], firing.margins[first + k]
         at_tie = tie_fires(firing.ties, states[k])
         # The outcome turns at one edge of the tie, and not at the other.
-        unsure = not fabs(excess - (-margin if at_tie else margin)) >= slack * rounding[first + k]
+        doubt = slack * rounding[first + k] if rounding != NULL else slack + 0.5  # if whole
+        unsure = not fabs(excess - (-margin if at_tie else margin)) >= doubt
         fired[k] = UNSURE * unsure + (fires(excess, margin, at_tie) & (unsure ^ 1))
         count += unsure
     return count

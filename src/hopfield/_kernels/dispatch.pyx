@@ -17,7 +17,8 @@ cdef extern from *:
     #endif
     #define runs_avx2() (has("avx2") && has("bmi") && has("bmi2") && has("popcnt"))
     #define runs_avx512() (runs_avx2() && has("avx512f") && has("avx512bw") && has("avx512dq") \\
-                           && has("avx512vl") && has("avx512vpopcntdq") && has("avx512vnni"))
+                           && has("avx512vl") && has("avx512vpopcntdq") && has("avx512vnni") \\
+                           && has("avx512vbmi2"))
     """
     bint runs_avx2()
     bint runs_avx512()

@@ -14,6 +14,7 @@ cdef enum Ties:  # bit 0: whether a tied neuron fires if it is off; bit 1: if it
 cdef struct Firing:
     const double* thresholds  # the sum at which each neuron's field is zero; NULL for zeros
     const double* margins  # how close to it a sum counts as a tie; NULL with `thresholds`
+    double reach  # a sum further from zero is decided by its sign
     Ties ties
 
 

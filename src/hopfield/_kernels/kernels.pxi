@@ -21,6 +21,7 @@ include "overlaps.pxi"
 include "decide.pxi"
 include "weighted_sum.pxi"
 include "reals.pxi"
+include "weights.pxi"
 include "nonlinear.pxi"
 include "continuous.pxi"
 include "trackers.pxi"
@@ -39,6 +40,14 @@ kernels.differences = differences
 kernels.largest = largest
 kernels.transpose = transpose
 kernels.weighted_sum = weighted_sum
+kernels.weighted_signs = weighted_signs
+kernels.peak = peak
+kernels.moments = moments
+kernels.scale = scale
+kernels.weigh = weigh
+kernels.sum_where_on = sum_where_on
+kernels.round_off = round_off
+kernels.add_flipped_rows = add_flipped_rows
 kernels.survey = survey
 kernels.narrow_rows = narrow_rows
 kernels.sum_rows = sum_rows
@@ -60,7 +69,6 @@ kernels.sum_floats_where = sum_floats_where
 kernels.sum_reals_unlike = sum_reals_unlike
 kernels.cubic_sum = cubic_sum
 kernels.cubic_flip = cubic_flip
-kernels.peak = peak
 kernels.quantise = quantise
 kernels.bound_similarities = bound_similarities
 kernels.next_at_least = next_at_least
@@ -70,7 +78,9 @@ kernels.visit = visit
 kernels.sparse_sum = sparse_sum
 kernels.sparse_flip = sparse_flip
 kernels.sparse_sums = sparse_sums
-kernels.count_agreements = count_agreements
+kernels.spread_rarer = spread_rarer
+kernels.count_firing = count_firing
+kernels.count_unlike = count_unlike
 kernels.states_to_words = states_to_words
 kernels.words_to_states = words_to_states
 kernels.visit_lanes = visit_lanes

@@ -15,8 +15,16 @@ cdef struct Columns:  # each neuron's inputs, in ascending order
     const double* values
     const double* totals  # each neuron's sum of them
 
-cdef struct SparseSums:  # one state's sums, for symmetric sparse weights
+cdef struct Outputs:  # each neuron's, rounded: see fanout.pyx
+    const int64_t* starts
+    const uint32_t* words  # NULL if the columns are the outputs too
+    int target_bits
+    double unit
+    const double* totals  # of each neuron's inputs, as rounded
+
+cdef struct SparseSums:  # one state's sums
     Columns columns
+    Outputs outputs
     double* sums  # NULL if they are not kept
 
 cdef struct LaneSource:  # what a storage offers lanes: either columns or patterns

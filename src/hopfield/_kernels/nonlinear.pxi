@@ -49,7 +49,7 @@ cdef void count_disagreements(const BitRows* patterns, const uint32_t* indices, 
     cdef const uint64_t* later
     cdef words x[8]
     cdef words* plane
-    cdef words ones, twos, fours, a, b, c, d, eights
+    cdef words ones, twos, fours, eights
     cdef int depth = 0
     while count >> depth:
         depth += 1
@@ -69,13 +69,7 @@ cdef void count_disagreements(const BitRows* patterns, const uint32_t* indices, 
                 x[k] = rows[k][v] ^ (<const words*>cue)[v]
             plane = <words*>planes + v
             ones, twos, fours = plane[0], plane[step], plane[2 * step]
-            carry_save(&a, &ones, x[0], x[1])
-            carry_save(&b, &ones, x[2], x[3])
-            carry_save(&c, &twos, a, b)
-            carry_save(&a, &ones, x[4], x[5])
-            carry_save(&b, &ones, x[6], x[7])
-            carry_save(&d, &twos, a, b)
-            carry_save(&eights, &fours, c, d)
+            eights = add_group(&ones, &twos, &fours, x)
             plane[0], plane[step], plane[2 * step] = ones, twos, fours
             ripple(plane + 3 * step, step, depth - 3, eights)
     for k in range(count & -8, count):
@@ -159,15 +153,17 @@ cdef double sum_floats_where(const float* values, const uint64_t* bits,
 
 cdef double sum_reals_unlike(const double* values, const uint64_t* bits, int spin,
                              Py_ssize_t n) noexcept nogil:
-    """Add the values whose bit is not the spin's. They are padded with zeros to 16."""
-    cdef Py_ssize_t pair
-    cdef uint64_t unlike, invert = -<uint64_t>(spin > 0)
-    cdef reals even = same_reals(0), odd = same_reals(0)
-    for pair in range(ceil_div(n, 2 * WORD_LANES)):
-        unlike = lane_bits(bits, pair, 2 * WORD_LANES) ^ invert
-        even = add_reals_where(even, unlike, (<const reals*>values)[2 * pair])
-        odd = add_reals_where(odd, unlike >> WORD_LANES, (<const reals*>values)[2 * pair + 1])
-    return sum_reals(even + odd)
+    """Add the values whose bit is not the spin's. They are padded with zeros to 32."""
+    cdef Py_ssize_t four, k
+    cdef uint64_t invert = -<uint64_t>(spin > 0)
+    cdef reals sums[4]
+    for k in range(4):
+        sums[k] = same_reals(0)
+    for four in range(ceil_div(n, 4 * WORD_LANES)):
+        for k in range(4):
+            sums[k] = add_reals_where(sums[k], lane_bits(bits, 4 * four + k, WORD_LANES) ^ invert,
+                                      (<const reals*>values)[4 * four + k])
+    return sum_reals((sums[0] + sums[1]) + (sums[2] + sums[3]))
 
 
 cdef double cubic_sum(void* squares, const int8_t* spins, Py_ssize_t neuron) noexcept nogil:

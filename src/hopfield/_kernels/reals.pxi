@@ -85,15 +85,12 @@ cdef inline void sum_rarer_rows(const weight* values, const RealRows* rows, cons
     cdef Py_ssize_t queue[CUES_AT_ONCE][8]
     cdef int queued[CUES_AT_ONCE]
     cdef bint rarer[CUES_AT_ONCE]
-    cdef int32_t firing, span, waiting
+    cdef int32_t span, waiting
     cdef uint64_t picked
     cdef double sign
     memset(partial, 0, count * room * sizeof(running_sum))
     for b in range(count):
-        firing = 0
-        for w in range(ceil_div(height, 64)):
-            firing += count_word(read_bits(states + b * height + 64 * w, min(64, height - 64 * w)))
-        rarer[b], queued[b] = firing <= height // 2, 0
+        rarer[b], queued[b] = count_firing(states + b * height, height) <= height // 2, 0
     # The cues advance together, so a row comes from memory once.
     for w in range(ceil_div(height, 64)):
         span = min(64, height - 64 * w)

@@ -11,7 +11,7 @@
 #error "hopfield's exact answers need IEEE arithmetic: build without fast-math"
 #endif
 
-#if defined(__AVX512VPOPCNTDQ__) && defined(__AVX512BW__)
+#if defined(__AVX512VPOPCNTDQ__) && defined(__AVX512VBMI2__)
 #define VECTOR_BYTES 64
 #elif defined(__AVX2__)
 #define VECTOR_BYTES 32
@@ -93,6 +93,8 @@ static inline floats magnitudes(floats v) {
     ((words)_mm512_ternarylogic_epi64((__m512i)(a), (__m512i)(b), (__m512i)(c), table))
 #define parity(a, b, c) logic(a, b, c, 0x96)
 #define majority(a, b, c) logic(a, b, c, 0xE8)
+#define carry_of(a, b, sum) logic(a, b, sum, 0xD4)
+#define lanes_having(v, bits) ((uint32_t)_mm512_test_epi32_mask((__m512i)(v), (__m512i)same_ints(bits)))
 #define count_bits(v) ((words)_mm512_popcnt_epi64((__m512i)(v)))
 #define sum_words(v) ((uint64_t)_mm512_reduce_add_epi64((__m512i)(v)))
 #define sum_ints(v) _mm512_reduce_add_epi32((__m512i)(v))
@@ -110,6 +112,12 @@ static inline floats magnitudes(floats v) {
 #define add_pair_products(sum, a, b) \
     ((ints)_mm512_dpwssd_epi32((__m512i)(sum), (__m512i)(a), (__m512i)(b)))
 #define shorts_where(bits, v) ((shorts)_mm512_maskz_mov_epi16((__mmask32)(bits), (__m512i)(v)))
+static inline int list_bits(uint32_t bits, uint16_t first, uint16_t *out) {
+    const shorts places = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,
+                           16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31};
+    *(shorts *)out = (shorts)_mm512_maskz_compress_epi16(bits, (__m512i)(places * 8 + first));
+    return count_word(bits);
+}
 #define read_bits(p, n) \
     _mm512_cmpgt_epi8_mask(_mm512_maskz_loadu_epi8(_bzhi_u64(-1, n), p), _mm512_setzero_si512())
 #define write_bits(bits, p, n) \
@@ -120,6 +128,7 @@ static inline floats magnitudes(floats v) {
 SUM_LANES(sum_floats, floats, float)
 SUM_LANES(sum_reals, reals, double)
 #define parity(a, b, c) ((a) ^ ((b) ^ (c)))
+#define carry_of(a, b, sum) (((a) & (b)) | (~(sum) & ((a) ^ (b))))
 #define majority(a, b, c) (((b) & (c)) | ((a) & ((b) ^ (c))))
 
 #if VECTOR_BYTES == 32
@@ -186,14 +195,18 @@ static inline shorts add_shorts_where(shorts sum, uint64_t bits, shorts v) {
 }
 #define add_pair_products(sum, a, b) ((sum) + pair_products(a, b))
 #define shorts_where(bits, v) add_shorts_where(same_shorts(0), bits, v)
-static inline uint32_t lanes_below(floats a, floats b) {
+static inline uint32_t true_lanes(ints mask) {
 #if VECTOR_BYTES == 32
-    return _mm256_movemask_ps((__m256)(a < b));
+    return _mm256_movemask_ps((__m256)mask);
+#elif defined(__SSE2__)
+    return _mm_movemask_ps((__m128)mask);
 #else
     static const int32_t lane_bit[] = {1, 2, 4, 8};
-    return sum_ints(*(const ints *)lane_bit & lanes_where(ints, a < b));
+    return sum_ints(*(const ints *)lane_bit & mask);
 #endif
 }
+#define lanes_below(a, b) true_lanes(lanes_where(ints, (a) < (b)))
+#define lanes_having(v, bits) true_lanes(lanes_where(ints, ((v) & (int32_t)(bits)) != 0))
 static inline floats add_floats_testing(floats sum, ints a, ints b, floats v) {
     ints kept = float_bits(v) & lanes_where(ints, (a & b) == b);
     return sum + *(floats *)&kept;
@@ -209,6 +222,21 @@ static inline floats add_floats_where(floats sum, uint64_t bits, floats v) {
 static inline reals add_reals_where(reals sum, uint64_t bits, reals v) {
     static const uint64_t lane_bit[] = {1, 2, 4, 8};
     return add_reals_testing(sum, same_words(bits), *(const words *)lane_bit, v);
+}
+static inline int list_bits(uint32_t bits, uint16_t first, uint16_t *out) {
+    /* Of each nibble's set bits, four to a word. */
+    static const uint64_t places[] = {
+        0, 0, 1, 0x10000, 2, 0x20000, 0x20001, 0x200010000,
+        3, 0x30000, 0x30001, 0x300010000, 0x30002, 0x300020000, 0x300020001, 0x3000200010000};
+    uint64_t start = first * 0x0001000100010001, four;
+    int n = 0;
+    for (int k = 0; k < 32 && bits; k += 4) {
+        four = start + places[bits >> k & 15] * WORD_LANES;
+        memcpy(out + n, &four, 8);
+        n += 0x4332322132212110 >> 4 * (bits >> k & 15) & 15;
+        start += 0x0004000400040004 * WORD_LANES;
+    }
+    return n;
 }
 static inline uint64_t read_bits(const int8_t *p, int n) {
     uint64_t bits = 0, x;

@@ -1,4 +1,4 @@
-from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint32_t, uint64_t
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint16_t, uint32_t, uint64_t
 
 
 cdef extern from "simd.h" nogil:
@@ -34,6 +34,7 @@ cdef extern from "simd.h" nogil:
 
     words parity(words a, words b, words c)
     words majority(words a, words b, words c)
+    words carry_of(words a, words b, words total)  # the same, where `total` is their parity
     words count_bits(words v)
     ints pair_products(shorts a, shorts b)  # two to a lane
     ints add_pair_products(ints total, shorts a, shorts b)
@@ -43,6 +44,7 @@ cdef extern from "simd.h" nogil:
     ints add_ints_where(ints total, uint64_t bits, ints v)
     shorts add_shorts_where(shorts total, uint64_t bits, shorts v)
     uint32_t lanes_below(floats a, floats b)
+    uint32_t lanes_having(ints v, uint32_t any_of_these_bits)
     shorts shorts_where(uint64_t bits, shorts v)
     floats add_floats_where(floats total, uint64_t bits, floats v)
     reals add_reals_where(reals total, uint64_t bits, reals v)
@@ -54,6 +56,9 @@ cdef extern from "simd.h" nogil:
     # Bit i stands for byte i of n <= 64. Reads -1, 0 or 1; writes 0 or 1.
     uint64_t read_bits(const int8_t* states, int n)
     void write_bits(uint64_t bits, int8_t* states, int n)
+
+    # Writes first + WORD_LANES * i for each set bit i, and returns how many. Needs room for 32.
+    int list_bits(uint32_t bits, uint16_t first, uint16_t* out)
 
     int count_word(uint64_t x)
     int lowest_bit(uint64_t x)

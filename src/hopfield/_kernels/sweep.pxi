@@ -4,6 +4,7 @@ cdef struct Cost:  # half the energy that one flip costs, in the units of the su
     double value
     double error  # the most by which `value` can be off before the tie rule...
     double doubt  # ...and after it, which moves a cost by its margin at most
+    bint kept  # it comes from the kept estimates
 
 
 cdef inline double raw_cost(const Visits* visits, Py_ssize_t j, double total) noexcept nogil:
@@ -17,7 +18,7 @@ cdef inline double margin_of(const Visits* visits, Py_ssize_t j) noexcept nogil:
 cdef inline Cost doubtful_cost(const Visits* visits, Py_ssize_t j, double total,
                                double error) noexcept nogil:
     cdef Cost cost
-    cost.value, cost.error, cost.doubt = raw_cost(visits, j, total), error, error
+    cost.value, cost.error, cost.doubt, cost.kept = raw_cost(visits, j, total), error, error, False
     if visits.firing.thresholds != NULL:
         cost.doubt += visits.firing.margins[j]
     return cost
@@ -25,14 +26,23 @@ cdef inline Cost doubtful_cost(const Visits* visits, Py_ssize_t j, double total,
 
 cdef inline Cost estimated_cost(const Visits* visits, Py_ssize_t j) noexcept nogil:
     cdef double rounding = visits.rounding[j] if visits.rounding != NULL else 1
-    return doubtful_cost(visits, j, visits.estimates[j], visits.slack * rounding)
+    cdef Cost cost = doubtful_cost(visits, j, visits.estimates[j], visits.slack * rounding)
+    cost.kept = True
+    return cost
+
+
+cdef inline Cost tracker_cost(const Visits* visits, const Callbacks* state,
+                              Py_ssize_t j) noexcept nogil:
+    cdef bint sign_only = visits.temperature == 0 and visits.firing.thresholds == NULL
+    cdef double error, total = state.estimate(state.state, j, sign_only, &error)
+    return doubtful_cost(visits, j, total, error)
 
 
 cdef inline Cost exact_cost(const Visits* visits, const tracked* state,
                             Py_ssize_t j) noexcept nogil:
     cdef Cost cost
     cost.value = raw_cost(visits, j, exact_sum(state, visits.spins, j))
-    cost.error = cost.doubt = 0
+    cost.error, cost.doubt, cost.kept = 0, 0, False
     if visits.firing.thresholds != NULL:
         cost.value = beyond_tie(cost.value, visits.firing.margins[j])
     return cost
@@ -45,9 +55,14 @@ cdef inline void resolve(Visits* visits, const tracked* state, Py_ssize_t j, Cos
         return
     if cost.error == 0 or fabs(cost.value) + cost.error < margin_of(visits, j):
         cost.value, cost.doubt = beyond_tie(cost.value, margin_of(visits, j)), 0
-    else:
-        cost[0] = exact_cost(visits, state, j)
-        visits.misses += 1
+        return
+    visits.misses += 1
+    if tracked is Callbacks:
+        if state.estimate != NULL and cost.kept:
+            cost[0] = tracker_cost(visits, state, j)
+            if fabs(cost.value - threshold) > cost.doubt:
+                return
+    cost[0] = exact_cost(visits, state, j)
 
 
 cdef inline bint close_call(Visits* visits, const tracked* state, Py_ssize_t k, Cost cost,
@@ -78,13 +93,10 @@ cdef inline double upper_threshold(const Visits* visits, Py_ssize_t k) noexcept 
 cdef inline Cost fresh_cost(Visits* visits, const tracked* state, Py_ssize_t k) noexcept nogil:
     """Clear of the upper threshold, without the kept estimates."""
     cdef Py_ssize_t j = visits.order[k]
-    cdef bint sign_only = visits.temperature == 0 and visits.firing.thresholds == NULL
-    cdef double total, error
     cdef Cost cost
     if tracked is Callbacks:
         if state.estimate != NULL:
-            total = state.estimate(state.state, j, sign_only, &error)
-            cost = doubtful_cost(visits, j, total, error)
+            cost = tracker_cost(visits, state, j)
             resolve(visits, state, j, &cost, upper_threshold(visits, k))
             return cost
     return exact_cost(visits, state, j)

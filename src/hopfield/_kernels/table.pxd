@@ -7,13 +7,14 @@ from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint32_t, u
 
 from hopfield._kernels.continuous cimport ByteCue, Quantised, Reference
 from hopfield._kernels.firing cimport TURN_OFF, Firing
-from hopfield._kernels.lanes cimport Columns, LaneState
+from hopfield._kernels.lanes cimport Columns, LaneState, SparseSums
 from hopfield._kernels.visits cimport RealRows, Tracking, Visits
 
 
 cdef enum:
     LINE_WORDS = 8  # a cache line, and the widest vector
     CUES_AT_ONCE = 16  # the most cues that `sum_rows` takes in one call
+    SKETCH_BLOCK = 256  # neurons, to which a sketch's rows and sums are padded
     UNSURE = 2  # what `decide` writes for a neuron too close to call
 
 cdef enum:  # the values that `classify` met
@@ -37,6 +38,14 @@ cdef struct Step:  # a block of one synchronous step; each array has N entries a
     Firing firing
     int8_t* fired  # the result: either this...
     double* sums  # ...or s @ W
+
+cdef struct Rough:  # what comes with one cue's rounded weights
+    int32_t cue_weight
+    int64_t doubt  # a sum this close to zero decides nothing
+
+cdef struct Moments:
+    double total, mass, peak, norm  # of the values, their magnitudes and their squares
+    bint whole
 
 cdef struct Projector:  # W = basis @ basis.T - diag(removed), and one state's s @ basis
     const RealRows* basis
@@ -67,6 +76,7 @@ cdef struct Kernels:
     void transpose(const BitRows* patterns, Py_ssize_t first_line, Py_ssize_t last_line,
                    bint side_by_side, uint64_t* out) noexcept nogil
     int64_t count_set(const uint64_t* bits, Py_ssize_t depth) noexcept nogil
+    Py_ssize_t count_firing(const int8_t* states, Py_ssize_t size) noexcept nogil
     # overlaps.pxi
     void overlaps(const BitRows* patterns, const BitRows* cues, int32_t* out) noexcept nogil
     Py_ssize_t differences(const int8_t* a, const int8_t* b, Py_ssize_t n) noexcept nogil
@@ -74,6 +84,19 @@ cdef struct Kernels:
     # weighted_sum.pxi
     int weighted_sum(const BitRows* rows, const BitRows* cues, const int32_t* weights,
                      int32_t cue_weight, const Step* step) noexcept nogil
+    int weighted_signs(const BitRows* rows, const BitRows* cues, const int32_t* weights,
+                       const Rough* rough, const Step* step) noexcept nogil
+    # weights.pxi
+    double peak(const double* values, Py_ssize_t n) noexcept nogil
+    Moments moments(const double* values, Py_ssize_t n) noexcept nogil
+    void scale(const double* values, double factor, Py_ssize_t n, double* out) noexcept nogil
+    void weigh(const double* strengths, const int32_t* overlaps, double offset, Py_ssize_t n,
+               double* weights) noexcept nogil
+    double sum_where_on(const double* weights, const BitRows* rows,
+                        Py_ssize_t neuron) noexcept nogil
+    double round_off(double* values, Py_ssize_t n, double unit, int32_t* whole) noexcept nogil
+    void add_flipped_rows(const uint8_t* rows, Py_ssize_t size, const int8_t* spins,
+                          int8_t* counted, double unit, double* sums) noexcept nogil
     # decide.pxi
     Py_ssize_t decide(const Step* step, Py_ssize_t row_start, Py_ssize_t first, Py_ssize_t last,
                       const double* sums, const double* rounding, double slack) noexcept nogil
@@ -109,7 +132,6 @@ cdef struct Kernels:
     double cubic_sum(void* squares, const int8_t* spins, Py_ssize_t neuron) noexcept nogil
     void cubic_flip(void* squares, Py_ssize_t neuron, int spin) noexcept nogil
     # continuous.pxi
-    double peak(const double* values, Py_ssize_t n) noexcept nogil
     Quantised quantise(const double* values, Py_ssize_t n, double scale,
                        int32_t* whole) noexcept nogil
     void bound_similarities(const uint8_t* block, Py_ssize_t size, const ByteCue* cues,
@@ -127,9 +149,9 @@ cdef struct Kernels:
     void sparse_flip(void* sums, Py_ssize_t neuron, int spin) noexcept nogil
     void sparse_sums(const Columns* columns, const int8_t* states, Py_ssize_t first,
                      Py_ssize_t last, double* sums) noexcept nogil
-    void count_agreements(const Columns* columns, const uint64_t* cues, const uint64_t* targets,
-                          Py_ssize_t count, Py_ssize_t first, Py_ssize_t last,
-                          double* out) noexcept nogil
+    void spread_rarer(SparseSums* state, const int8_t* states, int32_t* space) noexcept nogil
+    void count_unlike(const uint64_t* own, const uint64_t* others, const int32_t* sources,
+                      Py_ssize_t n, Py_ssize_t depth, double* out) noexcept nogil
     # lanes.pxi
     int vector_lanes  # of int32; with just one, these kernels are not to be used
     void states_to_words(const int8_t* states, int width, Py_ssize_t size,
@@ -152,7 +174,7 @@ cdef struct Kernels:
 
 cdef inline Step sums_of(const int8_t* state, Py_ssize_t size, double* sums) noexcept nogil:
     """The step that writes all of one state's sums."""
-    return Step(state, 1, 0, size, Firing(NULL, NULL, TURN_OFF), NULL, sums)
+    return Step(state, 1, 0, size, Firing(NULL, NULL, 0, TURN_OFF), NULL, sums)
 
 
 cdef inline Py_ssize_t ceil_div(Py_ssize_t n, Py_ssize_t unit) noexcept nogil:

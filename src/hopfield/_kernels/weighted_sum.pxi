@@ -11,19 +11,34 @@
 
 cdef enum:
     MAX_PLANES = 64
-    PLANS_AT_ONCE = 8  # cues that share one copy of a tile of the rows
+    PLANS_AT_ONCE = 8  # cues that share one copy of a tile
+    TILE_ROWS = 448  # one vector of each stays in the first cache
+    # A weight has at most 16 non-zero digits. A group takes eight slots and returns one carry,
+    # and each plane pads two groups.
+    MOST_GROUPS = 1170
 
-cdef enum:  # a tile's slots; the rows follow, then the carries
+cdef enum:  # a tile's slots
     ZEROS_SLOT = 0
     ONES_SLOT = 1
     CUE_SLOT = 2
     ROW_SLOTS = 3
+    CARRY_SLOTS = 451
 
-cdef struct Plan:  # which slots to add into which plane, the same for every tile
+cdef struct Plan:  # which slots to add into which plane, the same for every vector of neurons
     int64_t total  # the sum of 2**k over all digits
     int planes
-    Py_ssize_t groups[MAX_PLANES][2]  # of eight slots: those complemented, those as they are
-    uint32_t* slots
+    uint16_t groups[MAX_PLANES][2]  # of eight slots: those complemented, those as they are
+    const uint16_t* slots  # in words
+
+cdef struct Band:  # some rows, and what a few cues do with them
+    Py_ssize_t needed  # the rows that have a weight, and their slots
+    uint16_t slots[TILE_ROWS + 32]
+    Plan plans[PLANS_AT_ONCE]
+
+cdef struct Count:  # one cue's, for one vector of neurons
+    words planes[MAX_PLANES]
+    int64_t total
+    int depth
 
 
 cdef inline void fill_lanes(shorts* sums, int value) noexcept nogil:
@@ -102,79 +117,109 @@ cdef inline void sum_in_lanes(const BitRows* rows, const uint64_t* cue, const in
             deliver(step, row_start, 64 * w, n, wide)
 
 
-cdef inline uint64_t signed_digits(int64_t weight) noexcept nogil:
-    """The non-adjacent form: negative digits in the low half, positive in the high half."""
-    cdef uint64_t once = weight, thrice = 3 * weight
-    return (once & ~thrice) >> 1 | (thrice & ~once) >> 1 << 32
+cdef inline uint16_t* list_rows(uint16_t* slots, const uint32_t* flags, Py_ssize_t count,
+                                uint32_t wanted) noexcept nogil:
+    """Append the slots of the rows that have a wanted flag. The flags are zero-padded to 32."""
+    cdef Py_ssize_t top, v
+    cdef uint32_t found
+    for top in range(ceil_div(count, 32)):
+        found = 0
+        for v in range(32 // INT_LANES):
+            found |= lanes_having((<const ints*>(flags + 32 * top))[v], wanted) << v * INT_LANES
+        slots += list_bits(found, (ROW_SLOTS + 32 * top) * WORD_LANES, slots)
+    return slots
 
 
-cdef inline uint64_t* lane_word(uint64_t* blocks, size_t word, size_t k) noexcept nogil:
-    """Row k of the `word`-th 64 x 64 matrix in an array that `transpose_lanes` works on."""
-    return blocks + (word // WORD_LANES * 64 + k) * WORD_LANES + word % WORD_LANES
+cdef inline uint32_t signed_digits(int32_t weight, bint positive) noexcept nogil:
+    """Those of one sign in the non-adjacent form, where 3 w / 2 differs from w / 2."""
+    cdef uint32_t half = weight >> 1, three_halves = <uint32_t>weight + half
+    return three_halves & ~half if positive else half & ~three_halves
 
 
-cdef void make_plan(Plan* plan, const int32_t* weights, Py_ssize_t count, int32_t cue_weight,
-                    uint64_t* digits) noexcept nogil:
-    cdef Py_ssize_t p, w, n, used = ceil_div(count + 1, 64), blocks = ceil_div(used, WORD_LANES)
-    cdef int k, positive
-    cdef uint64_t found, present = 0
-    cdef uint32_t carry = ROW_SLOTS + count
-    cdef uint32_t* slots = plan.slots
-
-    memset(digits, 0, blocks * 64 * sizeof(words))
-    plan.total = 0
-    for p in range(count + 1):
-        found = signed_digits(weights[p - 1] if p else cue_weight)
-        lane_word(digits, <size_t>p // 64, <size_t>p % 64)[0] = found
-        present |= found
-        plan.total += <int64_t>(found >> 32) + <uint32_t>found
-    for w in range(blocks):
-        transpose_lanes(<words*>digits + 64 * w)
-
-    k = 0
+cdef uint16_t* make_plan(Plan* plan, const int32_t* weights, Py_ssize_t count, int32_t cue_weight,
+                         uint16_t* slots) noexcept nogil:
+    """For one band. Returns the end of the slots that it wrote."""
+    cdef uint32_t digits[2][TILE_ROWS]
+    cdef uint32_t present[2]
+    cdef uint32_t own[2]
+    cdef uint16_t carry = CARRY_SLOTS * WORD_LANES
+    cdef uint16_t* end
+    cdef int64_t total = 0
+    cdef Py_ssize_t p, n
+    cdef int k = 0, positive
+    for positive in range(2):
+        memset(digits[positive] + ((count - 1) & -32 if count else 0), 0, 128)
+        own[positive], present[positive] = signed_digits(cue_weight, positive), 0
+    for p in range(count):
+        for positive in range(2):
+            digits[positive][p] = signed_digits(weights[p], positive)
+            present[positive] |= digits[positive][p]
+        total += digits[0][p] | digits[1][p]
+    plan.total, plan.slots = total + (own[0] | own[1]), slots
     while plan.total >> k:
         for positive in range(2):
-            n = 0
-            if k < 32 and present >> (32 * positive + k) & 1:
-                for w in range(used):
-                    found = lane_word(digits, w, 32 * positive + k)[0]
-                    while found:
-                        slots[n] = (CUE_SLOT + 64 * w + lowest_bit(found)) * WORD_LANES
-                        n += 1
-                        found &= found - 1
+            end = slots
+            if <uint64_t>present[positive] >> k & 1:
+                end = list_rows(end, digits[positive], count, 1U << k)
+            end[0] = CUE_SLOT * WORD_LANES
+            end += <uint64_t>own[positive] >> k & 1
             if positive and k >= 3:  # each group of plane k - 3 left a carry worth eight
-                for p in range(plan.groups[k - 3][0] + plan.groups[k - 3][1]):
-                    slots[n] = carry * WORD_LANES
-                    n += 1
-                    carry += 1
+                n = plan.groups[k - 3][0] + plan.groups[k - 3][1]
+                for p in range(ceil_div(n, 32)):
+                    list_bits(~0U, carry + 32 * p * WORD_LANES, end + 32 * p)
+                end, carry = end + n, carry + n * WORD_LANES
             for p in range(8):
-                slots[n + p] = (ZEROS_SLOT if positive else ONES_SLOT) * WORD_LANES
-            plan.groups[k][positive] = ceil_div(n, 8)
-            slots += round_up(n, 8)
+                end[p] = (ZEROS_SLOT if positive else ONES_SLOT) * WORD_LANES
+            plan.groups[k][positive] = ceil_div(end - slots, 8)
+            slots += 8 * plan.groups[k][positive]
         k += 1
     plan.planes = k
+    return slots
+
+
+cdef uint16_t* plan_band(Band* band, const int32_t* weights, Py_ssize_t stride, Py_ssize_t count,
+                         Py_ssize_t cues, const int32_t* own, uint16_t* slots) noexcept nogil:
+    cdef uint32_t any_weight[TILE_ROWS]
+    cdef Py_ssize_t b, p
+    memset(any_weight, 0, 4 * round_up(count, 32))
+    for b in range(cues):
+        slots = make_plan(&band.plans[b], weights + b * stride, count, own[b], slots)
+        for p in range(count):
+            any_weight[p] |= weights[b * stride + p]
+    band.needed = list_rows(band.slots, any_weight, count, ~0U) - band.slots
+    return slots
 
 
 cdef inline void carry_save(words* carry, words* low, words a, words b) noexcept nogil:
-    carry[0] = majority(low[0], a, b)
     low[0] = parity(low[0], a, b)
+    carry[0] = carry_of(a, b, low[0])
 
 
-cdef inline void add_four(words* carry, words* ones, words* twos, const uint64_t* tile,
-                          const uint32_t* slots) noexcept nogil:
-    cdef words a, b
-    carry_save(&a, ones, (<words*>(tile + slots[0]))[0], (<words*>(tile + slots[1]))[0])
-    carry_save(&b, ones, (<words*>(tile + slots[2]))[0], (<words*>(tile + slots[3]))[0])
-    carry_save(carry, twos, a, b)
+cdef inline words add_group(words* ones, words* twos, words* fours, const words* x) noexcept nogil:
+    """Add eight to a running count, and return the carry. No adder waits for the group before."""
+    cdef words first = x[0], second = x[3], a, b, c, d
+    carry_save(&a, &first, x[1], x[2])
+    carry_save(&b, &second, x[4], x[5])
+    carry_save(&c, &first, x[6], x[7])
+    carry_save(&d, ones, first, second)
+    carry_save(&b, &a, b, c)
+    carry_save(&c, twos, a, d)
+    carry_save(&d, fours, b, c)
+    return d
 
 
-cdef void count_planes(const Plan* plan, words* tile, words* carries,
-                       words* planes) noexcept nogil:
+cdef inline void count_planes(const Plan* plan, words* tile, Count* count) noexcept nogil:
+    """Add one band to the count."""
     cdef words ones = same_words(0), twos = same_words(0), fours = same_words(0)
-    cdef words a, b, eights, complement
-    cdef const uint32_t* slots = plan.slots
-    cdef int k, positive
-    cdef Py_ssize_t _group
+    cdef words complement, carry = same_words(0)
+    cdef words x[8]
+    cdef words* carries = tile + CARRY_SLOTS
+    cdef const uint16_t* slots = plan.slots
+    cdef int k, positive, v, _group
+    count.total += plan.total
+    while count.total >> count.depth:
+        count.planes[count.depth] = same_words(0)
+        count.depth += 1
     for k in range(plan.planes):
         for positive in range(2):
             # An adder given complements returns complements, so complementing the running count
@@ -182,14 +227,15 @@ cdef void count_planes(const Plan* plan, words* tile, words* carries,
             ones, twos, fours = ~ones, ~twos, ~fours
             complement = same_words(positive - 1)
             for _group in range(plan.groups[k][positive]):
-                add_four(&a, &ones, &twos, <uint64_t*>tile, slots)
-                add_four(&b, &ones, &twos, <uint64_t*>tile, slots + 4)
-                carry_save(&eights, &fours, a, b)
-                carries[0] = eights ^ complement
+                for v in range(8):
+                    x[v] = (<words*>(<uint64_t*>tile + slots[v]))[0]
+                carries[0] = add_group(&ones, &twos, &fours, x) ^ complement
                 carries += 1
                 slots += 8
-        planes[k] = ones
+        carry_save(&carry, &count.planes[k], ones, carry)
         ones, twos, fours = twos, fours, same_words(0)
+    for k in range(plan.planes, count.depth):
+        carry_save(&carry, &count.planes[k], same_words(0), carry)
 
 
 cdef inline void add_counts(double* sums, const uint64_t* planes, int count,
@@ -206,66 +252,93 @@ cdef inline void add_counts(double* sums, const uint64_t* planes, int count,
         sums[k] += unit * counts[k]
 
 
-cdef void read_planes(const Plan* plan, const words* planes, const words* cue,
-                      const Step* step, Py_ssize_t row_start, Py_ssize_t j) noexcept nogil:
+cdef inline words sums_above(const Count* count, int64_t bar) noexcept nogil:
+    """Where 2 * count - total > bar, from the lowest bit up."""
+    cdef int64_t half = min(count.total + bar, 2 * count.total) >> 1
+    cdef words above = same_words(-(half < 0))
+    cdef int k
+    for k in range(count.depth if half >= 0 else 0):
+        above = majority(above, count.planes[k], same_words((half >> k & 1) - 1))
+    return above
+
+
+cdef void read_planes(const Count* count, words cue, const Rough* rough, const Step* step,
+                      Py_ssize_t row_start, Py_ssize_t j) noexcept nogil:
     """Deliver 2 * count - total for one vector of neurons, from neuron j on."""
     cdef Py_ssize_t n = min(64 * WORD_LANES, step.last - j), w
+    cdef int64_t bar = rough.doubt if rough != NULL else 0
     cdef int k
-    cdef words above = same_words(0)
-    cdef uint64_t fired[LINE_WORDS]
+    cdef words sides[2]
+    cdef uint64_t* close = <uint64_t*>&sides[1]
     cdef double wide[64]
-    if only_signs(step):
-        if plan.total % 2 == 0:  # else there are no ties
-            above = ties_that_fire(step.firing.ties, cue[0])
-        for k in range(plan.planes):  # count > total // 2, from the lowest bit up
-            above = majority(above, planes[k], same_words((plan.total >> k + 1 & 1) - 1))
-        memcpy(fired, &above, sizeof(above))
-        unpack_row(fired, n, step.fired + row_start + j)
+    if rough != NULL or only_signs(step):
+        sides[0] = sums_above(count, bar)
+        sides[1] = sums_above(count, -bar - 1) & ~sides[0]
+        if rough == NULL:
+            sides[0] |= sides[1] & ties_that_fire(step.firing.ties, cue)
+        unpack_row(<uint64_t*>sides, n, step.fired + row_start + j)
+        for w in range(ceil_div(n, 64) if rough != NULL and sum_words(count_bits(sides[1])) else 0):
+            while close[w] and 64 * w + lowest_bit(close[w]) < n:
+                step.fired[row_start + j + 64 * w + lowest_bit(close[w])] = UNSURE
+                close[w] &= close[w] - 1
         return
     for w in range(ceil_div(n, 64)):
         for k in range(64):
-            wide[k] = -plan.total
-        for k in range(ceil_div(plan.planes, 16)):
-            add_counts(wide, <const uint64_t*>(planes + 16 * k) + w, min(16, plan.planes - 16 * k),
-                       2LL << 16 * k)
+            wide[k] = -count.total
+        for k in range(ceil_div(count.depth, 16)):
+            add_counts(wide, <const uint64_t*>(count.planes + 16 * k) + w,
+                       min(16, count.depth - 16 * k), 2LL << 16 * k)
         deliver(step, row_start, j + 64 * w, min(64, n - 64 * w), wide)
 
 
+cdef inline void fill_tile(words* tile, const Band* band, const uint64_t* column,
+                           Py_ssize_t stride) noexcept nogil:
+    cdef Py_ssize_t p, slot, step = stride // WORD_LANES
+    cdef const uint64_t* source
+    for p in range(band.needed):
+        slot = band.slots[p]
+        source = column + (slot - ROW_SLOTS * WORD_LANES) * step
+        (<words*>(<uint64_t*>tile + slot))[0] = (<const words*>source)[0]
+        prefetch(source + LINE_WORDS)
+
+
 cdef int sum_in_planes(const BitRows* rows, const BitRows* cues, const int32_t* weights,
-                       int32_t cue_weight, const Step* step) noexcept nogil:
-    # A weight has at most 16 non-zero digits. A group takes eight slots and returns one carry,
-    # and each plane pads two groups.
-    cdef Py_ssize_t count = rows.count, stride = rows.stride
-    cdef Py_ssize_t groups = 16 * (count + 1) // 7 + 2 * MAX_PLANES + 2
-    cdef Py_ssize_t tile_size = ROW_SLOTS + count + groups
-    cdef Py_ssize_t digits_size = round_up(count + 1, 64 * WORD_LANES)
-    cdef Py_ssize_t batch, first, n, b, p, v
-    cdef Plan plans[PLANS_AT_ONCE]
-    cdef words planes[MAX_PLANES]
-    cdef const uint64_t* column
-    cdef void* memory = malloc(64 + tile_size * sizeof(words) + 8 * digits_size
-                               + 32 * groups * min(cues.count, <Py_ssize_t>PLANS_AT_ONCE))
+                       int32_t cue_weight, const Rough* rough, const Step* step) noexcept nogil:
+    cdef Py_ssize_t count = rows.count, bands = max(1, ceil_div(count, TILE_ROWS))
+    cdef Py_ssize_t height = ceil_div(count, bands), batch, first, n, b, k, v
+    cdef Py_ssize_t at_once = min(cues.count, <Py_ssize_t>PLANS_AT_ONCE)
+    cdef Count counts[PLANS_AT_ONCE]
+    cdef int32_t own[PLANS_AT_ONCE]
+    cdef uint16_t* slots
+    cdef void* memory = malloc(64 + (CARRY_SLOTS + MOST_GROUPS) * sizeof(words)
+                               + bands * (sizeof(Band) + at_once * MOST_GROUPS * 16))
     if memory == NULL:
         return -1
     cdef words* tile = <words*>line_aligned(memory)
-    cdef uint64_t* digits = <uint64_t*>(tile + tile_size)
+    cdef Band* band = <Band*>(tile + CARRY_SLOTS + MOST_GROUPS)
     tile[ZEROS_SLOT], tile[ONES_SLOT] = same_words(0), ~same_words(0)
     for batch in range(ceil_div(cues.count, PLANS_AT_ONCE)):
-        first = batch * PLANS_AT_ONCE
-        n = min(cues.count - first, <Py_ssize_t>PLANS_AT_ONCE)
+        first, slots = batch * PLANS_AT_ONCE, <uint16_t*>(band + bands)
+        n = min(cues.count - first, at_once)
         for b in range(n):
-            plans[b].slots = <uint32_t*>(digits + digits_size) + 8 * groups * b
-            make_plan(&plans[b], weights + (first + b) * count, count, cue_weight, digits)
+            own[b] = cue_weight if rough == NULL else rough[first + b].cue_weight
+        for k in range(bands):
+            slots = plan_band(band + k, weights + first * count + k * height, count,
+                              min(height, count - k * height), n, own, slots)
+            memset(own, 0, sizeof(own))
         for v in range(step.first // (64 * WORD_LANES), ceil_div(step.last, 64 * WORD_LANES)):
-            column = rows.bits + v * WORD_LANES
-            for p in range(count):
-                tile[ROW_SLOTS + p] = (<const words*>(column + p * stride))[0]
-                prefetch(column + p * stride + LINE_WORDS)
             for b in range(n):
-                tile[CUE_SLOT] = (<const words*>(cues.bits + (first + b) * cues.stride))[v]
-                count_planes(&plans[b], tile, tile + ROW_SLOTS + count, planes)
-                read_planes(&plans[b], planes, tile + CUE_SLOT, step, (first + b) * rows.size,
-                            64 * WORD_LANES * v)
+                counts[b].total = counts[b].depth = 0
+            for k in range(bands):
+                fill_tile(tile, band + k, rows.bits + k * height * rows.stride + v * WORD_LANES,
+                          rows.stride)
+                for b in range(n):
+                    tile[CUE_SLOT] = (<const words*>(cues.bits + (first + b) * cues.stride))[v]
+                    count_planes(&band[k].plans[b], tile, &counts[b])
+                    if k == bands - 1:
+                        read_planes(&counts[b], tile[CUE_SLOT],
+                                    rough + first + b if rough != NULL else NULL, step,
+                                    (first + b) * rows.size, 64 * WORD_LANES * v)
     free(memory)
     return 0
 
@@ -296,8 +369,14 @@ cdef int weighted_sum(const BitRows* rows, const BitRows* cues, const int32_t* w
     cdef Py_ssize_t b, count = rows.count, n = round_up(step.last - step.first, 64)
     if (planes_beat_lanes(count, n, WORD_LANES, only_signs(step))
             or not fits_lanes(weights, count, cues.count, cue_weight)):
-        return sum_in_planes(rows, cues, weights, cue_weight, step)
+        return sum_in_planes(rows, cues, weights, cue_weight, NULL, step)
     for b in range(cues.count):
         sum_in_lanes(rows, cues.bits + b * cues.stride, weights + b * count, cue_weight, step,
                      b * rows.size)
     return 0
+
+
+cdef int weighted_signs(const BitRows* rows, const BitRows* cues, const int32_t* weights,
+                        const Rough* rough, const Step* step) noexcept nogil:
+    """The same for weights that were rounded: fire by each sum's sign, or write UNSURE."""
+    return sum_in_planes(rows, cues, weights, 0, rough, step)

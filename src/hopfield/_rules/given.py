@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from hopfield._bits import Patterns
 from hopfield._files.archive import Arrays, Saved, require
 from hopfield._model import Model
+from hopfield._rows import Numbers
 from hopfield._rules.hebb import Hebb
 from hopfield._storage.dense import Dense
 from hopfield._storage.summed import Summed
@@ -42,7 +43,12 @@ class Overwritten(dict[tuple[int, int], int]):
             x, y = (
                 side[k : k + 1].to_spins()[0] + terms.shift for side in (terms.cues, terms.targets)
             )
-            shares += terms.strengths[k] * x[rows] * y[cols] * ((counts <= index) & (rows != cols))
+            shares += (
+                terms.strengths.array()[k]
+                * x[rows]
+                * y[cols]
+                * ((counts <= index) & (rows != cols))
+            )
         return shares
 
     def without(self, indices: list[int]) -> "Overwritten":
@@ -113,7 +119,7 @@ class Given(Hebb):
 
 
 def plain_terms(patterns: Patterns) -> Weighted:
-    return Weighted(patterns, patterns, np.ones(len(patterns)), 0)
+    return Weighted(patterns, patterns, Numbers.of(1.0, len(patterns)), 0)
 
 
 def summed(model: Model) -> Summed:

@@ -27,7 +27,7 @@ LARGEST_SUM = 1e250
 NEGLIGIBLE = 2.0**-50  # of all the strengths: dropped terms this weak may stay in held weights
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Notes:
     terms: Terms
     derived: bool = True  # the terms alone determine the weights
@@ -42,7 +42,7 @@ def generalised(model: Model) -> "tuple[Outer, Model]":
     """Any model of Hebb's family, under an `Outer` rule."""
     if isinstance(model.rule, Outer):
         return model.rule, model
-    rule, terms, old = Outer(), Terms.new(model.patterns), model.storage
+    rule, terms, old = Outer(), Terms.of(model.patterns), model.storage
     if isinstance(model.rule, Wired):
         notes = Notes(terms, False, Overwritten(model.notes.overwritten))
     elif isinstance(model.rule, Given):
@@ -72,7 +72,7 @@ class Outer(Hebb):
     gain = 1.0
 
     def packed(self, terms: Terms) -> Weighted:
-        strengths = terms.strengths if self.gain == 1 else self.gain * terms.strengths
+        strengths = terms.strength_rows if self.gain == 1 else terms.strength_rows.times(self.gain)
         storage = Weighted(terms.cues, terms.targets, strengths, self.shift)
         if not storage.bound < LARGEST_SUM:
             raise NeuralNetworkError("The strengths are so large that the fields could overflow")
@@ -101,16 +101,16 @@ class Outer(Hebb):
         return model.learnt(self, terms.cues, storage, Notes(terms))
 
     def connected(self, blank: Model, wiring: Wiring) -> Model:
-        notes = Notes(Terms.new(blank.patterns))
+        notes = Notes(Terms.of(blank.patterns))
         return blank.learnt(self, blank.patterns, Sparse(wiring, np.zeros(len(wiring))), notes)
 
     def cleared(self, model: Model) -> Model:
         if type(self) is Outer and not isinstance(model.storage, Sparse):
             return Hebb().cleared(model)
-        return self.derived(model, Terms.new(Patterns.empty(model.size)))
+        return self.derived(model, Terms.of(Patterns.empty(model.size)))
 
     def trained(self, model: Model, new: Patterns) -> Model:
-        return self.added(model, Terms.new(new))
+        return self.added(model, Terms.of(new))
 
     def added(self, model: Model, new: Terms) -> Model:
         notes, old = notes_of(model), weights_of(model)
@@ -210,8 +210,8 @@ class Outer(Hebb):
 
 
 def notes_of(model: Model) -> Notes:
-    return model.notes or Notes(Terms.new(model.patterns))
+    return model.notes or Notes(Terms.of(model.patterns))
 
 
 def weights_of(model: Model) -> Floats | None:
-    return model.storage.weights if isinstance(model.storage, Dense | Sparse) else None
+    return model.storage.weights if isinstance(model.storage, (Dense, Sparse)) else None

@@ -10,28 +10,19 @@ from hopfield._bits import Patterns
 from hopfield._checks import real_array
 from hopfield._files.archive import Arrays, Saved, require
 from hopfield._files.patterns import take_patterns
-from hopfield._rows import Rows
+from hopfield._rows import Numbers
 from hopfield._types import Floats
 from hopfield.errors import NeuralNetworkError
 
 FAINTEST = 2.0**-53  # of its first strength, below which a term is dropped
-NO_NUMBERS = Rows.of_bytes(8)
 
 
-def as_rows(numbers: Floats) -> Rows:
-    return NO_NUMBERS.holding(np.ascontiguousarray(numbers).reshape(-1, 1).view(np.uint8))
-
-
-def as_numbers(rows: Rows) -> Floats:
-    return rows.to_bytes().view(np.float64).reshape(-1)
-
-
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Terms:
     cues: Patterns
     targets: Patterns  # the very same object if each cue is its own target
-    strength_rows: Rows
-    remaining_rows: Rows  # the share of each first strength that fading has left
+    strength_rows: Numbers
+    remaining_rows: Numbers  # the share of each first strength that fading has left
 
     @classmethod
     def new(cls, cues: Patterns, targets: Patterns | None = None, strength: object = 1) -> Terms:
@@ -50,12 +41,17 @@ class Terms:
             raise NeuralNetworkError("strength must be finite, but holds NaN or infinity")
         if targets is None or np.array_equal(cues.to_bytes(), targets.to_bytes()):
             targets = cues
-        numbers = np.full(len(cues), strengths, np.float64), np.ones(len(cues))
-        return cls(cues, targets, *map(as_rows, numbers))
+        return cls(cues, targets, Numbers.of(strengths, len(cues)), Numbers.of(1.0, len(cues)))
+
+    @classmethod
+    def of(cls, patterns: Patterns) -> Terms:
+        """The book's."""
+        ones = Numbers.of(1.0, len(patterns))
+        return cls(patterns, patterns, ones, ones)
 
     @property
     def strengths(self) -> Floats:
-        return as_numbers(self.strength_rows)
+        return self.strength_rows.array()
 
     @property
     def plain(self) -> bool:
@@ -91,16 +87,16 @@ class Terms:
 
     def faded(self, factor: float) -> Terms:
         """The oldest are the most faded, so those that are dropped come first."""
-        remaining = factor * as_numbers(self.remaining_rows)
-        first = int(np.searchsorted(remaining, FAINTEST))
+        remaining = self.remaining_rows.times(factor)
+        first = remaining.leading_below(FAINTEST)
         cues = self.cues.since(first)
         targets = cues if self.targets is self.cues else self.targets.since(first)
         return Terms(
-            cues, targets, *map(as_rows, (factor * self.strengths[first:], remaining[first:]))
+            cues, targets, self.strength_rows[first:].times(factor), remaining.since(first)
         )
 
     def arrays(self) -> Arrays:
-        arrays = {"strengths": self.strengths, "remaining": as_numbers(self.remaining_rows)}
+        arrays = {"strengths": self.strengths, "remaining": self.remaining_rows.array()}
         return (
             arrays if self.targets is self.cues else {**arrays, "targets": self.targets.to_bytes()}
         )
@@ -117,4 +113,6 @@ class Terms:
             (np.diff(remaining, prepend=FAINTEST, append=1) >= 0).all(),
             "'remaining' is out of order",
         )
-        return cls(cues, targets, as_rows(strengths), as_rows(remaining))
+        return cls(
+            cues, targets, Numbers.of(strengths, len(cues)), Numbers.of(remaining, len(cues))
+        )

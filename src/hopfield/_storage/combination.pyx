@@ -4,13 +4,19 @@ The weights are rounded to whole numbers of some unit for `weighted_sum`, which 
 the rounding left is added in further passes for as long as it matters.
 """
 
-from libc.math cimport fabs, frexp, ldexp
-from libc.stdint cimport int32_t
+from libc.math cimport frexp, ldexp
 from libc.string cimport memset
 
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport BitRows, Step, sums_of
 from hopfield._rows cimport some_rows
+
+
+cdef double unit_for(double largest, double wanted, double least) noexcept nogil:
+    """A power of two up to twice what is wanted, but in which the largest weight fits int32."""
+    cdef int exponent
+    frexp(max(largest * 2.0 ** -28, wanted, 5e-324), &exponent)
+    return max(ldexp(1, exponent - (largest < 1e-300)), least)
 
 
 cdef double combine(const Combination* terms, double allowed, double least_unit,
@@ -19,34 +25,26 @@ cdef double combine(const Combination* terms, double allowed, double least_unit,
 
     `least_unit` is a power of two that all weights are multiples of, or zero.
     """
-    cdef Py_ssize_t size = terms.rows.size, count = terms.rows.count, k, j
+    cdef Py_ssize_t count = terms.rows.count, first = terms.first, last = terms.last, k, j
     cdef BitRows unused_cue = some_rows(&terms.rows, 0, 1)
-    cdef double* weights = terms.weights
     cdef const double* partial = terms.partial
-    cdef Step step = sums_of(NULL, size, terms.partial)
-    cdef double left, largest, unit, total, rounded, rounder = 1.5 * 2.0 ** 52
-    cdef bint first = True
-    cdef int exponent
-    while True:
-        left = total = 0
-        largest = kernels.peak(weights, count)
-        for k in range(count if largest <= allowed else 0):
-            left += fabs(weights[k])
-        if largest <= allowed and left <= allowed:
-            if first:
-                memset(sums, 0, 8 * size)
-            return left
-        frexp(max(largest * 2.0 ** -28, allowed / count, 5e-324), &exponent)
-        # At most half a unit is left of each weight.
-        unit = max(ldexp(1, exponent - (largest < 1e-300)), least_unit)
-        for k in range(count):
-            rounded = (weights[k] / unit + rounder) - rounder
-            terms.whole[k], weights[k] = <int32_t>rounded, weights[k] - rounded * unit
+    cdef Step step = sums_of(NULL, last, terms.partial)
+    cdef double unit, total, largest = kernels.peak(terms.weights, count)
+    cdef double left = kernels.moments(terms.weights, count).mass if largest <= allowed else largest
+    cdef bint begun = False
+    step.first = first
+    while left > allowed:
+        unit, total = unit_for(largest, allowed / count, least_unit), 0
+        left = kernels.round_off(terms.weights, count, unit, terms.whole)
+        largest = kernels.peak(terms.weights, count) if left > allowed else 0
         for k in range(count if terms.of_bits else 0):
             total += terms.whole[k]
         if kernels.weighted_sum(&terms.rows, &unused_cue, terms.whole, 0, &step) < 0:
             return -1
         unit /= 1 + terms.of_bits
-        for j in range(size):
-            sums[j] = (0 if first else sums[j]) + (partial[j] + total) * unit
-        first = False
+        for j in range(first, last):
+            sums[j] = (sums[j] if begun else 0) + (partial[j] + total) * unit
+        begun = True
+    if not begun:
+        memset(sums + first, 0, 8 * (last - first))
+    return left

@@ -10,7 +10,7 @@ cimport numpy as cnp
 from libc.math cimport INFINITY, isfinite
 from libc.stdint cimport int8_t, int32_t
 from libc.stdlib cimport free, malloc
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
 from hopfield._buffers cimport data, row_count
 from hopfield._kernels.dispatch cimport kernels
@@ -245,8 +245,7 @@ cdef class DenseTracker(Tracker):
 
     def __init__(self, Dense dense, bint precise):
         cdef Py_ssize_t size = dense.size
-        self.dense, self.estimates = dense, <double*>self.allocate(12 * round_up(size, 32))
-        memset(self.estimates, 0, 8 * round_up(size, 32))  # flips add to the padding too
+        self.dense, self.estimates = dense, <double*>self.zeros(12 * round_up(size, 32))
         self.sums = Sums(<double*>dense.doubles.values, dense.rows_for(precise), self.estimates)
         self.tracking.sums = &self.sums
         # A flip is one more addition, where the rounding allows for N.

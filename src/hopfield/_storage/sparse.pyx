@@ -6,21 +6,26 @@ Sums, their rounding and so all answers are those of the same weights held dense
 cimport cython
 cimport numpy as cnp
 from libc.math cimport INFINITY, fabs
-from libc.stdint cimport int64_t
+from libc.stdint cimport int8_t, int32_t, int64_t
+from libc.stdlib cimport free, malloc
 
 from hopfield._buffers cimport data, row_count
 from hopfield._kernels.dispatch cimport kernels
-from hopfield._kernels.lanes cimport Columns, LaneSource, SparseSums
-from hopfield._kernels.table cimport Step
+from hopfield._kernels.lanes cimport Columns, LaneSource, Outputs, SparseSums
+from hopfield._kernels.table cimport UNSURE, Step
 from hopfield._kernels.visits cimport Callbacks
 from hopfield._spins cimport sum_along
+from hopfield._storage.fanout cimport Fanout, fanout_of
 from hopfield._storage.lanes cimport Lanes, lane_width, worth_lanes
 from hopfield._storage.storage cimport (
     TIE, Storage, Thresholds, column_rounding, large_unit, safe_mass, step_for,
 )
 from hopfield._storage.tracker cimport Tracker
 from hopfield._storage.wiring cimport Wiring
-from hopfield._tuning cimport column_lanes_ns, convert_ns, sparse_step_ns
+from hopfield._tuning cimport (
+    MOST_NARROWED_CONNECTIONS, STEPS_WORTH_A_FANOUT, column_lanes_ns, convert_ns, sparse_step_ns,
+    spreading_pays,
+)
 
 import numpy as np
 
@@ -43,25 +48,43 @@ cdef class Sparse(Storage):
     cdef Columns columns
     cdef double largest_mass
     cdef object asymmetry  # None until known
+    cdef Fanout fanout  # for asymmetric weights, built for the first sweep
+    cdef Outputs outputs  # its totals are NULL until it is known which these are
+    cdef Py_ssize_t unspread  # the steps that outputs would have made quicker
 
     def __init__(self, Wiring wiring, cnp.ndarray weights, double tolerance=0):
         """Takes `weights` over."""
         self.wiring, self.size, self.name, self.tolerance = wiring, wiring.size, "sparse", tolerance
         self.weights = self.values = weights
         self.step_ns = sparse_step_ns(self.size, len(weights))
-        self.survey()
-        if self.largest_mass > safe_mass():
-            self.unit, self.values = large_unit(), weights / large_unit()
-            self.survey()
 
-    def survey(self):
+    cdef int prepare(self) except -1:
+        if self.statistics is not None:
+            return 0
+        cdef double unit = 1
+        values, statistics = self.weights, self.surveyed(self.weights, unit)
+        if statistics[MASS].max() > safe_mass():
+            unit, values = large_unit(), self.weights / large_unit()
+            statistics = self.surveyed(values, unit)
+        cdef double[:, ::1] found = statistics
+        cdef const double* diagonal = &found[DIAGONAL, 0] if statistics[DIAGONAL].any() else NULL
+        cdef const double* rounding = &found[ROUNDING, 0] if statistics[ROUNDING].any() else NULL
+        cdef double largest_mass = statistics[MASS].max()
+        if self.statistics is None:  # another thread may be using its own by now
+            self.unit, self.values, self.columns = unit, values, self.wiring.columns(values)
+            self.columns.totals, self.largest_mass = &found[TOTALS, 0], largest_mass
+            self.diagonal, self.rounding, self.statistics = diagonal, rounding, statistics
+        return 0
+
+    def surveyed(self, cnp.ndarray values, double unit):
         cdef Py_ssize_t size = self.size
         cdef double[:, ::1] found = np.zeros((ROUNDING + 1, size))
-        cdef Columns columns = self.wiring.columns(self.values)
-        cdef double least = self.tolerance / self.unit / TIE
+        cdef Columns columns = self.wiring.columns(values)
+        cdef double least = self.tolerance / unit / TIE
 
         def task(Py_ssize_t first, Py_ssize_t last):
             cdef Sparse _owner = self
+            cdef cnp.ndarray _values = values
             cdef Py_ssize_t j, e
             cdef double total, mass, value
             cdef bint whole
@@ -78,22 +101,21 @@ cdef class Sparse(Storage):
                     found[ROUNDING, j] = max(least, column_rounding(mass, whole, size))
 
         split(task, size, 1.5 * self.step_ns)
-        self.statistics, self.columns = found.base, columns
-        self.columns.totals, self.largest_mass = &found[TOTALS, 0], self.statistics[MASS].max()
-        self.diagonal = &found[DIAGONAL, 0] if self.statistics[DIAGONAL].any() else NULL
-        self.rounding = &found[ROUNDING, 0] if self.statistics[ROUNDING].any() else NULL
+        return found.base
 
     def is_finite(self):
+        self.prepare()
         return self.largest_mass < INFINITY
 
     cpdef Py_ssize_t nbytes(self):
         scaled = None if self.values is self.weights else self.values
-        held = self.wiring, self.weights, scaled, self.statistics, self.singles
+        held = self.wiring, self.weights, scaled, self.statistics, self.singles, self.fanout
         return sum([part.nbytes for part in held if part is not None])
 
     cdef double worst_asymmetry(self) except -1:
         """In units of the rounding."""
         if self.asymmetry is None:
+            self.prepare()
             self.asymmetry = self.wiring.asymmetry(self.values, self.statistics[ROUNDING])
         return self.asymmetry
 
@@ -105,11 +127,64 @@ cdef class Sparse(Storage):
         matrix[self.wiring.sources, self.wiring.targets()] = self.weights
         return matrix
 
+    cdef int find_outputs(self) except -1:
+        """Weights that are not exactly symmetric need a copy for that."""
+        cdef Fanout fanout
+        if self.outputs.totals != NULL or self.fanout is not None:
+            return 0
+        if self.worst_asymmetry() == 0:
+            self.outputs.totals = self.columns.totals
+            return 0
+        fanout = fanout_of(self.columns, self.rounding, self.largest_mass)
+        if self.fanout is None:  # another thread may be using its own by now
+            self.fanout = fanout
+            if fanout.slack < INFINITY:
+                self.outputs = fanout.outputs
+        return 0
+
+    cdef double spread_slack(self) noexcept nogil:
+        """Without a fanout, as in Dense.slack, with one more for the totals that come first."""
+        return self.fanout.slack if self.fanout is not None else 4 * (self.rounding != NULL)
+
+    cdef bint is_lopsided(self, const int8_t* state) noexcept nogil:
+        return spreading_pays(kernels.count_firing(state, self.size), self.size, self.step_ns)
+
+    cdef bint wants_spreading(self, const int8_t* first_cue, Py_ssize_t count) except -1:
+        if not self.is_lopsided(first_cue):
+            return False
+        self.unspread += count
+        if self.unspread >= STEPS_WORTH_A_FANOUT:
+            self.find_outputs()
+        return self.outputs.totals != NULL
+
+    cdef int spread(self, const Step* block, Py_ssize_t start) noexcept nogil:
+        """The step for the cue at offset `start`, from the outputs of its few odd neurons."""
+        cdef SparseSums state = SparseSums(
+            self.columns, self.outputs, <double*>malloc(16 * self.size))
+        cdef Py_ssize_t j
+        cdef double total
+        if state.sums == NULL:
+            return -1
+        kernels.spread_rarer(&state, block.cues + start, <int32_t*>(state.sums + self.size))
+        if kernels.decide(
+                block, start, 0, self.size, state.sums, self.rounding, self.spread_slack()):
+            for j in range(self.size):
+                if block.fired[start + j] == UNSURE:
+                    total = kernels.sparse_sum(&state, block.cues + start, j)
+                    kernels.decide(block, start, j, j + 1, &total, NULL, 0)
+        free(state.sums)
+        return 0
+
     cdef int step(self, const Step* block) noexcept nogil:
         cdef Py_ssize_t b, first, last, start
         cdef double sums[512]
         for b in range(block.count):
             first, start = block.first, b * self.size
+            if (block.fired != NULL and block.last - first == self.size
+                    and self.outputs.totals != NULL and self.is_lopsided(block.cues + start)):
+                if self.spread(block, start) < 0:
+                    return -1
+                continue
             while first < block.last:
                 last = min(block.last, first + 512)
                 kernels.sparse_sums(&self.columns, block.cues + start, first, last,
@@ -142,6 +217,8 @@ cdef class Sparse(Storage):
         if thresholds is not None and count > 2 and worth_lanes(
                 self.lanes_ns(), self.step_ns / size, width):
             split(in_lanes, count, self.lanes_ns() * size * count / width, width)
+        elif thresholds is not None and count and self.wants_spreading(<int8_t*>data(cues), count):
+            return Storage.respond_long(self, cues, thresholds, out)
         else:
             split(by_neuron, size, count * self.step_ns, 64)
         return 0
@@ -150,9 +227,10 @@ cdef class Sparse(Storage):
         return column_lanes_ns(len(self.weights) / <double>self.size)
 
     cdef int offer_lanes(self, LaneSource* source) except -1:
+        self.prepare()
         source.columns, source.exact = self.columns, self.rounding == NULL
         source.typical = max(self.largest_mass, 1e-300)
-        if self.singles is None:
+        if self.singles is None and len(self.weights) <= MOST_NARROWED_CONNECTIONS:
             singles = narrowed(self.values, source.typical)
             if self.singles is None:  # another thread may be using its own by now
                 self.singles = singles
@@ -160,6 +238,9 @@ cdef class Sparse(Storage):
         return 0
 
     cdef Tracker tracker(self, bint one_at_a_time, bint precise):
+        self.prepare()
+        if one_at_a_time or self.worst_asymmetry() == 0:
+            self.find_outputs()
         return SparseTracker(self)
 
 
@@ -172,36 +253,43 @@ def narrowed(values, double divisor):
 
 @cython.final
 cdef class SparseTracker(Tracker):
-    """Keeps every neuron's sum if its column is also its row. Else a visit adds up the column."""
+    """Keeps every neuron's sum if the outputs are known. Else a visit adds up the column."""
     cdef Sparse sparse
     cdef SparseSums state
+    cdef int32_t* space
 
     def __init__(self, Sparse sparse):
-        self.sparse, self.state = sparse, SparseSums(sparse.columns, NULL)
+        self.sparse, self.state = sparse, SparseSums(sparse.columns, sparse.outputs, NULL)
         self.tracking.callbacks = Callbacks(
             &self.state, kernels.sparse_sum, kernels.sparse_flip, NULL)
         self.restart_ns = sparse.step_ns
         self.exact_ns = self.flip_ns = sparse.step_ns / sparse.size
-        if sparse.worst_asymmetry() == 0:
+        if self.state.outputs.totals != NULL:
             self.state.sums = self.estimates = <double*>self.allocate(8 * sparse.size)
+            self.space = <int32_t*>self.allocate(8 * sparse.size)
             # A flip is one more addition, where the rounding allows for N.
-            self.drift = 0 if sparse.rounding == NULL else 1.0 / sparse.size
+            if sparse.rounding != NULL and sparse.fanout is None:
+                self.drift = 1.0 / sparse.size
             self.useless_slack, self.exact_ns = INFINITY, 2 * self.exact_ns
 
     cdef void restart(self) noexcept nogil:
-        self.slack = 2 if self.drift else 0  # once a flip has come, both sums' own rounding
-        if self.estimates != NULL:
+        self.slack = self.sparse.spread_slack()
+        if self.estimates == NULL:
+            return
+        if self.state.outputs.words != NULL or self.sparse.is_lopsided(self.spins):
+            kernels.spread_rarer(&self.state, self.spins, self.space)
+        else:
             kernels.sparse_sums(
                 &self.state.columns, self.spins, 0, self.sparse.size, self.estimates)
 
     cdef void review(self, Py_ssize_t visits, Py_ssize_t misses, Py_ssize_t flips) noexcept nogil:
-        if self.slack > 1000:
+        if self.drift and self.slack > 1000:
             self.restart()
 
     cdef double energy(self) noexcept nogil:
         cdef double total = 0
         cdef Py_ssize_t j
-        if self.estimates != NULL:
+        if self.estimates != NULL and self.state.outputs.words == NULL:
             return -0.5 * sum_along(self.estimates, self.spins, self.sparse.size, -1)
         for j in range(self.sparse.size):
             total += self.spins[j] * kernels.sparse_sum(&self.state, self.spins, j)

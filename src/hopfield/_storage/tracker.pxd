@@ -8,6 +8,7 @@ from hopfield._kernels.visits cimport RealRows, Tracking
 cdef class Memory:
     cdef list arrays
     cdef void* allocate(self, Py_ssize_t nbytes) except NULL
+    cdef void* zeros(self, Py_ssize_t nbytes) except NULL
 
 
 cdef class Tracker(Memory):
@@ -24,6 +25,7 @@ cdef class Tracker(Memory):
     # These are only for speed. visits.pxd explains the estimates and their slack.
     cdef double* estimates
     cdef double slack, drift, useless_slack
+    cdef int improve(self) except -1
     cdef int refresh(self) noexcept nogil
     cdef void review(self, Py_ssize_t visits, Py_ssize_t misses, Py_ssize_t flips) noexcept nogil
     cdef void follow_flips(self, const int32_t* neurons, Py_ssize_t count) noexcept nogil

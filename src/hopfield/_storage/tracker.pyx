@@ -2,6 +2,7 @@
 
 cimport numpy as cnp
 from libc.stdint cimport int8_t, int32_t
+from libc.string cimport memset
 
 from hopfield._buffers cimport data, new_vector
 from hopfield._kernels.dispatch cimport kernels
@@ -32,6 +33,10 @@ cdef class Memory:
         self.arrays.append(array)
         return line_aligned(data(array))
 
+    cdef void* zeros(self, Py_ssize_t nbytes) except NULL:
+        """The same, for an array whose padding the kernels work on too."""
+        return memset(self.allocate(nbytes), 0, nbytes)
+
 
 cdef class Tracker(Memory):
 
@@ -49,6 +54,10 @@ cdef class Tracker(Memory):
 
     cdef double energy(self) noexcept nogil:
         """The storage's U."""
+
+    cdef int improve(self) except -1:
+        """Build or take up any cache that has earned its cost. It may be long, or raise."""
+        return 0
 
     cdef int refresh(self) noexcept nogil:
         """Make the estimates tight; -1 if out of memory."""

@@ -1,4 +1,5 @@
 from hopfield._bits import Patterns
+from hopfield._rows import Numbers
 from hopfield._storage.storage import Storage
 from hopfield._types import Floats
 
@@ -7,9 +8,9 @@ def combined(patterns: Patterns, strengths: Floats) -> Floats: ...
 class Weighted(Storage):
     cues: Patterns
     targets: Patterns
-    strengths: Floats
+    strengths: Numbers
     shift: float
     bound: float
     def __init__(
-        self, cues: Patterns, targets: Patterns, strengths: Floats, shift: float
+        self, cues: Patterns, targets: Patterns, strengths: Numbers, shift: float
     ) -> None: ...

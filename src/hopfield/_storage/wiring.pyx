@@ -99,41 +99,68 @@ cdef class Wiring:
 
     def weighted_products(self, terms):
         """The weight that a `Weighted` storage has on each connection."""
-        cdef Patterns cues = terms.cues, targets = terms.targets
-        cdef Py_ssize_t count = cues.rows.count, depth = ceil_div(count, 64)
-        if not count:
+        if not len(terms.cues):
             return np.zeros(len(self))
-        cdef cnp.ndarray cue_bits = cues.by_neuron(False), result = new_array((len(self),))
-        cdef cnp.ndarray target_bits = cue_bits if targets is cues else targets.by_neuron(False)
-        cdef double[::1] strengths = np.pad(terms.strengths, (0, 64))
-        cdef double shift = terms.shift, total = terms.strengths.sum()
-        cdef bint equal = (terms.strengths == strengths[0]).all()
-        # What the shift adds to the weights that leave a neuron, and to those that reach it.
-        cdef double[::1] leaving = shift * combined(cues, terms.strengths) + shift * shift * total
-        cdef double[::1] reaching = shift * combined(targets, terms.strengths)
+        cdef Products products = Products(self, terms)
+        split(products.write, self.size,
+              connections_ns(len(self), products.count * (1 if products.equal else 20)))
+        return products.result
 
-        def task(Py_ssize_t first, Py_ssize_t last):
-            cdef Columns columns = self.columns(None)
-            cdef const uint64_t* x = <uint64_t*>line_aligned(data(cue_bits))
-            cdef const uint64_t* y = <uint64_t*>line_aligned(data(target_bits))
-            cdef uint64_t[::1] differing = np.empty(depth, np.uint64)
-            cdef double* out = <double*>data(result)
-            cdef double product
-            cdef Py_ssize_t i, j, e, w
-            with nogil:
-                for j in range(first, last):
-                    if equal:
-                        kernels.count_agreements(&columns, x, y, count, j, j + 1, out)
-                    for e in range(columns.starts[j], columns.starts[j + 1]):
-                        i = columns.sources[e]
-                        if equal:
-                            product = strengths[0] * out[e]
-                        else:
-                            for w in range(depth):
-                                differing[w] = x[i * depth + w] ^ y[j * depth + w]
-                            product = total - 2 * kernels.sum_reals_unlike(
-                                &strengths[0], &differing[0], -1, count)
-                        out[e] = product + (leaving[i] + reaching[j]) if i != j else 0
 
-        split(task, self.size, connections_ns(len(self), count * (1 if equal else 20)))
-        return result
+@cython.final
+@cython.internal
+cdef class Products:
+    cdef Wiring wiring
+    cdef Columns columns
+    cdef Py_ssize_t count, depth
+    cdef cnp.ndarray cue_bits, target_bits, result
+    cdef double[::1] strengths
+    cdef bint equal  # the strengths are
+    # What a weight has if its neurons always agree, by the one it leaves and the one it reaches.
+    cdef double[::1] leaving, reaching
+
+    def __init__(self, Wiring wiring, terms):
+        cdef Patterns cues = terms.cues, targets = terms.targets
+        strengths, shift = terms.strengths.array(), terms.shift
+        self.wiring, self.result = wiring, new_array((len(wiring),))
+        self.columns = wiring.columns(self.result)
+        self.count, self.depth = len(cues), ceil_div(len(cues), 64)
+        self.cue_bits = cues.by_neuron(False)
+        self.target_bits = self.cue_bits if targets is cues else targets.by_neuron(False)
+        self.strengths, self.equal = np.pad(strengths, (0, 64)), (strengths == strengths[0]).all()
+        common = (1 + shift * shift) * strengths.sum() / 2
+        self.leaving = shift * combined(cues, strengths) + common
+        self.reaching = shift * combined(targets, strengths) + common
+
+    def write(self, Py_ssize_t first, Py_ssize_t last):
+        """A block of neurons take their inputs in pieces, whose sources' bits then stay cached."""
+        cdef uint64_t[::1] space = np.empty(self.depth, np.uint64)
+        cdef Py_ssize_t pieces = 1 + min(
+            self.cue_bits.nbytes >> 18, len(self.wiring) // self.wiring.size // 64)
+        cdef Py_ssize_t block, piece, j, start, n
+        with nogil:
+            for block in range(ceil_div(last - first, 256)):
+                for piece in range(pieces):
+                    for j in range(first + 256 * block, min(last, first + 256 * block + 256)):
+                        start = self.columns.starts[j]
+                        n = self.columns.starts[j + 1] - start
+                        self.write_inputs(j, start + n * piece // pieces,
+                                          start + n * (piece + 1) // pieces, &space[0])
+
+    cdef void write_inputs(self, Py_ssize_t j, Py_ssize_t start, Py_ssize_t stop,
+                           uint64_t* differing) noexcept nogil:
+        cdef Py_ssize_t e, w, depth = self.depth
+        cdef const uint64_t* cues = <uint64_t*>line_aligned(data(self.cue_bits))
+        cdef const uint64_t* own = <uint64_t*>line_aligned(data(self.target_bits)) + j * depth
+        cdef const int32_t* sources = self.columns.sources
+        cdef const double* leaving = &self.leaving[0]
+        cdef double* out = <double*>data(self.result)
+        cdef double loss = 2 * self.strengths[0] if self.equal else 2, reaching = self.reaching[j]
+        if self.equal:
+            kernels.count_unlike(own, cues, sources + start, stop - start, depth, out + start)
+        for e in range(start, start if self.equal else stop):
+            for w in range(depth):
+                differing[w] = cues[sources[e] * depth + w] ^ own[w]
+            out[e] = kernels.sum_reals_unlike(&self.strengths[0], differing, -1, self.count)
+        for e in range(start, stop):
+            out[e] = (leaving[sources[e]] + reaching) - loss * out[e] if sources[e] != j else 0

@@ -139,7 +139,7 @@ cdef int estimate_all(Census* census, Interaction interaction, Need need,
         unlisted = (count - census.listed) * fabs(interaction.strength(cutoff - 1, top))
     cdef Balance balance = count_planes(census, interaction, top, &negative)
     cdef Combination planes = Combination(
-        census.planes, census.weights, census.whole_weights, errors, True)
+        census.planes, 0, size, census.weights, census.whole_weights, errors, True)
     cdef double left = combine(&planes, allowed, 0, sums)  # each neuron's `against`
     if left < 0:
         return -1

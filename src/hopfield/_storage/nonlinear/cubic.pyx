@@ -9,7 +9,6 @@ neuron's column of the patterns and s its spin, its sum is
 
 cimport cython
 from libc.stdint cimport INT16_MAX, int16_t, int32_t, uint64_t
-from libc.string cimport memset
 
 from hopfield._bits cimport Patterns
 from hopfield._buffers cimport check
@@ -42,8 +41,7 @@ cdef class Cubic(Tracker):
         self.state.by_neuron, self.state.depth = columns.get(), ceil_div(count, 64)
         check(-(self.state.by_neuron == NULL))
         self.state.count, self.state.size, self.state.scale = count, size, 1 / (3.0 * size * size)
-        self.state.overlaps = <int16_t*>self.allocate(2 * round_up(count, 128))
-        memset(self.state.overlaps, 0, 2 * round_up(count, 128))
+        self.state.overlaps = <int16_t*>self.zeros(2 * round_up(count, 128))
         self.tracking.callbacks = Callbacks(
             &self.state, kernels.cubic_sum, kernels.cubic_flip, NULL)
         self.exact_ns = self.flip_ns = packed_visit_ns(size, count)

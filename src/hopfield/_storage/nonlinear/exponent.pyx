@@ -126,6 +126,6 @@ cdef class Exponent(Interaction):
         for p in range(count):
             values[p] = (1 + self.q) * self.decay(top - 1 - overlaps[p])
             total += values[p]
-        memset(values + count, 0, 8 * (round_up(count, 16) - count))
+        memset(values + count, 0, 8 * (round_up(count, 32) - count))
         return Weighing(base=total * self.q / (1 + self.q), total=total, error=count * 1e-300,
                         relative=ROUNDING + count * DBL_EPSILON)

@@ -9,7 +9,7 @@ cimport cython
 from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.stdlib cimport free
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
 from hopfield._bits cimport Patterns
 from hopfield._buffers cimport check
@@ -69,13 +69,11 @@ cdef class Shortlist(Tracker):
         check(-(self.census.memory == NULL))
         self.cue = self.own_rows = patterns.rows
         self.cue.bits, self.cue.count = <uint64_t*>self.allocate(8 * self.cue.stride), 1
-        self.overlaps = <int32_t*>self.allocate(4 * round_up(count, 64))
+        self.overlaps = <int32_t*>self.zeros(4 * round_up(count, 64))
         self.weights = self.allocate(8 * round_up(count, 64))
         self.own_rows.bits = <uint64_t*>self.allocate(8 * self.cue.stride * (count // 8))
         self.own_columns = <uint64_t*>self.allocate(round_up(size, 64) * room // 8)
-        self.own_overlaps = <int32_t*>self.allocate(4 * room)
-        memset(self.overlaps, 0, 4 * round_up(count, 64))  # the kernels work on the padding
-        memset(self.own_overlaps, 0, 4 * room)
+        self.own_overlaps = <int32_t*>self.zeros(4 * room)
         self.tracking.callbacks.estimate = call_estimate
         self.slack = INFINITY  # there are no kept estimates
         self.restart_ns = census_ns(size, count)

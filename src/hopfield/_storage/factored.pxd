@@ -1,0 +1,41 @@
+from libc.stdint cimport int8_t, int32_t
+
+from hopfield._bits cimport Patterns
+from hopfield._kernels.table cimport BitRows, Step
+from hopfield._storage.sketch cimport Sketch
+from hopfield._storage.storage cimport Storage
+from hopfield._storage.tracker cimport Tracker
+
+
+cdef class Factored(Storage):
+    cdef readonly Patterns cues
+    cdef Py_ssize_t faint  # so many first patterns are too weak to decide most neurons
+    cdef Sketch sketch  # built once it would have paid for itself
+    cdef double forgone_ns  # what it would have saved so far; threads may lose each other's share
+
+    # These must be defined:
+    cdef int sum_overlaps(self, const BitRows* states, const int32_t* overlaps, Py_ssize_t skipped,
+                          const Step* block) noexcept nogil
+    cdef double row(self, const int32_t* spins, double* weights) noexcept nogil
+
+
+cdef class FactoredTracker(Tracker):
+    cdef Factored storage
+    cdef BitRows cue
+    cdef int32_t* overlaps  # padded with zeros to 64
+    cdef bint one_at_a_time
+    cdef double rounding  # the unit of the slack
+    cdef double own_slack  # that estimates have without the sketch's errors
+
+    cdef Sketch sketch
+    cdef int8_t* counted  # the spins that the estimates are for
+    cdef int8_t* refreshed  # the spins at the last refresh
+    cdef bint prompt  # each flip's row is added at once, since a miss is dear
+    cdef double row_drift  # the drift with a sketch; before there is one, a guess
+    cdef double flip_rate, missed_ns, blurred_ns
+
+    # This must be defined:
+    cdef void review_alone(self, Py_ssize_t misses, Py_ssize_t flips) noexcept nogil
+
+    cdef void catch_up(self) noexcept nogil
+    cdef void review_sketch(self, Py_ssize_t misses) noexcept nogil
