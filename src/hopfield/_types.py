@@ -14,4 +14,8 @@ Spins: TypeAlias = NDArray[np.int8]
 # One byte a neuron: 1 if it fires, else 0 or -1.
 States: TypeAlias = NDArray[np.bool_ | np.int8 | np.uint8]
 Seed: TypeAlias = int | Sequence[int] | SeedSequence | BitGenerator | Generator | None
+
+RuleName: TypeAlias = Literal["hebb", "exponential", "projection", "storkey", "perceptron"]
 Update: TypeAlias = Literal["sequential", "random", "sync"]
+Status: TypeAlias = Literal["fixed", "cycle", "limit"]
+Record: TypeAlias = Literal["energy", "overlaps", "state", "magnetization"]

@@ -18,11 +18,12 @@ from hopfield._files import archive
 from hopfield._files.continuous import to_arrays, to_model
 from hopfield._inputs import as_rows, read_array, shaped_like
 from hopfield._per_neuron import read_mask
-from hopfield._types import Bools, Floats
+from hopfield._types import Bools, Floats, Indices
 from hopfield.errors import HopfieldException, MatrixError, NeuralNetworkError
 from hopfield.recall import Recall
 
 Memory = TypeVar("Memory", bound="ContinuousMemory")
+Similarity = Literal["euclidean", "dot"]
 
 
 class ContinuousMemory:
@@ -60,7 +61,7 @@ class ContinuousMemory:
         size: int,
         *,
         beta: float = math.inf,
-        similarity: Literal["euclidean", "dot"] = "euclidean",
+        similarity: Similarity = "euclidean",
         dtype: DTypeLike = np.float64,
     ) -> None:
         if np.dtype(dtype) not in (np.float64, np.float32):
@@ -173,7 +174,7 @@ class ContinuousMemory:
             return Recall(states, sweeps.item(), fixed.item(), status.item())
         return Recall(states, sweeps, fixed, status)
 
-    def energy(self, states: ArrayLike) -> Any:
+    def energy(self, states: ArrayLike) -> float | Floats:
         """Return ``-log(mean(exp(beta * similarities))) / beta``: a float, or ``(B,)``.
 
         Under ``"dot"`` it adds ``(q @ q + the largest x @ x) / 2``. It is never negative, and
@@ -183,7 +184,7 @@ class ContinuousMemory:
         energies = self._current.get().energy(rows)
         return energies.item() if single else energies
 
-    def nearest(self, states: ArrayLike) -> Any:
+    def nearest(self, states: ArrayLike) -> int | Indices:
         """Return the most similar pattern's index, the first among equals: an int or ``(B,)``."""
         _, single, rows, _ = self._read_cues(states, "look up")
         indices = self._current.get().nearest(rows)
@@ -200,7 +201,7 @@ class ContinuousMemory:
         return self._current.get().exemplars.dtype
 
     @property
-    def similarity(self) -> str:
+    def similarity(self) -> Similarity:
         """``"euclidean"`` or ``"dot"``."""
         return "euclidean" if self._current.get().euclidean else "dot"
 

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from hopfield._checks import integer, optional_module, within
 from hopfield._rules.rule import Rule
-from hopfield._types import Floats, Seed
+from hopfield._types import Floats, RuleName, Seed
 from hopfield.errors import HopfieldException
 from hopfield.network import HopfieldNetwork
 from hopfield.patterns import corrupt, overlap, random_patterns
@@ -40,7 +40,7 @@ def retrieval(
     *,
     noise: ArrayLike = 0.0,
     temperature: ArrayLike = 0.0,
-    rule: str | Rule = "hebb",
+    rule: RuleName | Rule = "hebb",
     networks: int = 10,
     cues: int = 20,
     max_sweeps: int = 100,
@@ -134,7 +134,7 @@ def _one_network(
     load: float,
     noises: Floats,
     temperatures: Floats,
-    rule: str | Rule,
+    rule: RuleName | Rule,
     cues: int,
     max_sweeps: int,
     seed: np.random.SeedSequence,

@@ -26,7 +26,7 @@ from hopfield._rules.hebb import GENERAL
 from hopfield._rules.outer import added, faded
 from hopfield._rules.rule import Rule
 from hopfield._rules.terms import Terms
-from hopfield._types import Bools, Floats, Seed, Update
+from hopfield._types import Bools, Floats, Indices, RuleName, Seed, Update
 from hopfield._weights import connected_model, given_model, qubo_terms, to_sparse
 from hopfield.errors import HopfieldException, MatrixError, NeuralNetworkError
 from hopfield.matrix import Matrix
@@ -66,7 +66,7 @@ class HopfieldNetwork:
         self,
         size: int,
         *,
-        rule: str | Rule = "hebb",
+        rule: RuleName | Rule = "hebb",
         storage: Literal["auto", "dense"] = "auto",
         ties: Ties = "off",
         neurons: Neurons | None = None,
@@ -169,12 +169,12 @@ class HopfieldNetwork:
         return self._current.get().scale
 
     @property
-    def ties(self) -> str:
+    def ties(self) -> Ties:
         """What a zero field gives: ``"off"``, ``"on"`` or ``"keep"``."""
-        return self._current.get().ties
+        return self._current.get().ties  # type: ignore[return-value]
 
     @property
-    def neurons(self) -> str:
+    def neurons(self) -> Neurons:
         """``"bipolar"`` or ``"binary"``."""
         return "binary" if self._current.get().binary else "bipolar"
 
@@ -292,14 +292,14 @@ class HopfieldNetwork:
         state = shaped_like(state, given)
         if states.ndim == 1:
             status = STATUSES[codes.item()]
-            return Recall(state, sweeps.item(), status == "fixed", status)
+            return Recall(state, sweeps.item(), status == "fixed", status)  # type: ignore[arg-type]
         return Recall(state, sweeps, codes == 0, np.take(STATUSES, codes))
 
     def fields(self, states: ArrayLike) -> Floats:
         """Return ``scale * (s @ W) + bias``, with a tie as exactly zero."""
         return self._current.read(Model.fields, states)
 
-    def energy(self, states: ArrayLike) -> Any:
+    def energy(self, states: ArrayLike) -> float | Floats:
         """Return ``-scale/2 * s @ W @ s - bias @ s``: a float, or ``(B,)`` for a batch.
 
         Refused if the weights are asymmetric.
@@ -316,7 +316,7 @@ class HopfieldNetwork:
         plain = overlaps(model.patterns, checked, self._size)
         return model.rule.own_overlaps(model, plain, lambda: 2 * (checked > 0).mean(-1) - 1)
 
-    def nearest(self, states: ArrayLike) -> Any:
+    def nearest(self, states: ArrayLike) -> int | Indices:
         """Return the index of the trained pattern with the highest overlap: an int, or ``(B,)``.
 
         Among equals it is the first. Refused while there are no patterns.

@@ -4,6 +4,8 @@ These know no N, so they read a 1-D input as one pattern, a 2-D one as a batch o
 other as a stack of pictures.
 """
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
@@ -16,7 +18,7 @@ from hopfield._overlaps import paired_overlaps
 from hopfield._sampling import fill_at_random, flip_exactly
 from hopfield._spins import float_spins, int_spins
 from hopfield._tuning import VALUES_AT_ONCE
-from hopfield._types import Bools, Seed
+from hopfield._types import Bools, Floats, Seed
 from hopfield.errors import HopfieldException
 
 
@@ -37,7 +39,7 @@ def to_bool(patterns: ArrayLike) -> Bools:
     return shaped_like(read_bools(rows, HopfieldException), given)
 
 
-def overlap(a: ArrayLike, b: ArrayLike) -> Any:
+def overlap(a: ArrayLike, b: ArrayLike) -> float | Floats:
     """Return the mean product of two states' spins: a float, or ``(B,)`` if either is a batch.
 
     The longer patterns set N, so a picture can be compared with a stack or a flat pattern. Two

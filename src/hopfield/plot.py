@@ -6,13 +6,14 @@ Each function draws on ``ax``, or on a new figure's, and returns the axes.
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hopfield._checks import option, optional_module
 from hopfield._inputs import as_rows
+from hopfield._types import Record
 from hopfield.errors import HopfieldException
 from hopfield.patterns import to_bool
 from hopfield.simulation import Trace
@@ -65,7 +66,7 @@ def patterns(
     return ax
 
 
-def trace(trace: Trace, what: str | None = None, *, ax: Axes | None = None) -> Axes:
+def trace(trace: Trace, what: Record | None = None, *, ax: Axes | None = None) -> Axes:
     """Draw a recorded quantity against time; by default the first that the trace holds.
 
     ``what`` is ``"overlaps"``, ``"energy"``, ``"magnetization"`` or ``"state"``. Each replica gets
@@ -75,9 +76,9 @@ def trace(trace: Trace, what: str | None = None, *, ax: Axes | None = None) -> A
     held = [name for name in names if getattr(trace, name) is not None]
     if not held or len(trace.sweeps) < 2:
         raise HopfieldException("The trace needs two rows or more: see Simulation.run's record=")
-    what = held[0] if what is None else option("recorded quantity", what, held)
-    ax, values = _axes(ax), getattr(trace, what)
-    if what == "state":
+    shown = held[0] if what is None else option("recorded quantity", what, held)
+    ax, values = _axes(ax), getattr(trace, shown)
+    if shown == "state":
         states = values.reshape(len(values), -1).T
         ax.pcolormesh(trace.sweeps, np.arange(len(states)), states, cmap="Greys", vmin=0, vmax=1)
     elif values.ndim == 3:
@@ -85,13 +86,13 @@ def trace(trace: Trace, what: str | None = None, *, ax: Axes | None = None) -> A
             ax.plot(trace.sweeps, values[:, :, pattern], color=f"C{pattern}", linewidth=0.8)
     else:
         ax.plot(trace.sweeps, values)
-    ax.set(xlabel="sweep", ylabel={"state": "neuron", "overlaps": "overlap"}.get(what, what))
+    ax.set(xlabel="sweep", ylabel={"state": "neuron", "overlaps": "overlap"}.get(shown, shown))
     return ax
 
 
 def curves(
     table: Any,
-    x: str | None = None,
+    x: Literal["load", "noise", "temperature"] | None = None,
     *,
     above: float | None = None,
     ax: Axes | None = None,
@@ -105,12 +106,12 @@ def curves(
     """
     columns, scores, label = _scores(table, above)
     varying = [name for name in AXES if np.ptp(columns[name])]
-    x = (varying or ["load"])[0] if x is None else option("x", x, AXES)
-    others = [name for name in varying if name != x]
+    axis = (varying or ["load"])[0] if x is None else option("x", x, AXES)
+    others = [name for name in varying if name != axis]
     ax = _axes(ax)
     for values, curve in _groups(columns, others, np.arange(len(scores))):
         points = []
-        for (position,), point in _groups(columns, [x], curve):
+        for (position,), point in _groups(columns, [axis], curve):
             means = [scores[rows].mean() for _, rows in _groups(columns, ["network"], point)]
             error = np.std(means, ddof=1) / math.sqrt(len(means)) if len(means) > 1 else 0
             points.append((position, np.mean(means), error))
@@ -119,7 +120,7 @@ def curves(
         if "marker" not in style and "fmt" not in style:
             defaults["marker"] = "."
         ax.errorbar(*np.transpose(points), **{**defaults, **style})
-    ax.set(xlabel=AXES[x], ylabel=label)
+    ax.set(xlabel=AXES[axis], ylabel=label)
     if others:
         ax.legend()
     return ax

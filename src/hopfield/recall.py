@@ -1,8 +1,13 @@
 """The result of ``recall``."""
 
+from __future__ import annotations
+
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
+
+from hopfield._types import Bools, Indices, Status
 
 
 class Recall(NamedTuple):
@@ -21,6 +26,6 @@ class Recall(NamedTuple):
     """
 
     state: NDArray[Any]
-    sweeps: Any
-    converged: Any
-    status: Any
+    sweeps: int | Indices
+    converged: bool | Bools
+    status: Status | NDArray[np.str_]

@@ -18,11 +18,12 @@ from hopfield._dynamics.walker import DYNAMICS, UPDATES, draw_seed
 from hopfield._inputs import as_rows, read_array, read_states
 from hopfield._per_neuron import read_mask, read_vector
 from hopfield._spins import float_spins
-from hopfield._types import Bools, Floats, Seed, Update
+from hopfield._types import Bools, Floats, Indices, Record, Seed, Update
 from hopfield.errors import HopfieldException, MatrixError
 from hopfield.network import HopfieldNetwork
 
 Array = TypeVar("Array", bound=NDArray[Any])
+Dynamics = Literal["glauber", "metropolis"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,11 +43,11 @@ class Trace:
         The mean spin.
     """
 
-    sweeps: Any
-    energy: Any = None
-    overlaps: Any = None
-    state: Any = None
-    magnetization: Any = None
+    sweeps: Indices
+    energy: Floats | None = None
+    overlaps: Floats | None = None
+    state: Bools | None = None
+    magnetization: Floats | None = None
 
 
 class Simulation:
@@ -89,7 +90,7 @@ class Simulation:
         state: ArrayLike,
         *,
         temperature: ArrayLike = 0.0,
-        dynamics: Literal["glauber", "metropolis"] = "glauber",
+        dynamics: Dynamics = "glauber",
         update: Update = "random",
         field: ArrayLike | None = None,
         clamp: ArrayLike | None = None,
@@ -118,16 +119,16 @@ class Simulation:
             return Ensemble(self._size, self._count, *self._method, self._exchange, seed)
         return Chain(self._size, *self._method, seed)
 
-    def step(self) -> Any:
+    def step(self) -> int | Indices:
         """Run one sweep, and return the number of neurons that flipped: an int, or ``(R,)``."""
-        return self._chain.step(self._net._current.get())
+        return self._chain.step(self._net._current.get())  # type: ignore[no-any-return]
 
     def run(
         self,
         sweeps: int,
         *,
         temperature: ArrayLike | None = None,
-        record: str | Iterable[str] = (),
+        record: Record | Iterable[Record] = (),
         every: int = 1,
         progress: bool = False,
     ) -> Trace:
@@ -146,8 +147,8 @@ class Simulation:
         """
         sweeps, every = integer("sweeps", sweeps, 0), integer("every", every, 1)
         temperatures = self._schedule(temperature, sweeps)
-        names = [record] if isinstance(record, str) else () if record is None else record
-        names = [option("record", name, RECORDS) for name in names]
+        asked = [record] if isinstance(record, str) else () if record is None else record
+        names = [option("record", name, RECORDS) for name in asked]
         model = self._net._current.get()
         spins_too = ["magnetization"] * ("overlaps" in names)  # which some rules' overlaps need
         kept = Recorder(model, names + spins_too, sweeps, every, self._replicas, self._shape)
@@ -185,14 +186,14 @@ class Simulation:
         return self._net
 
     @property
-    def update(self) -> str:
+    def update(self) -> Update:
         """The update order, fixed at construction."""
-        return self._method[0]
+        return self._method[0]  # type: ignore[return-value]
 
     @property
-    def dynamics(self) -> str:
+    def dynamics(self) -> Dynamics:
         """The acceptance rule, fixed at construction."""
-        return self._method[1]
+        return self._method[1]  # type: ignore[return-value]
 
     @property
     def state(self) -> Bools:
@@ -220,9 +221,9 @@ class Simulation:
         return cast(Array, array.reshape(self._shape[1:] if shared else self._shape))
 
     @property
-    def temperature(self) -> Any:
+    def temperature(self) -> float | Floats:
         """T, in the units of the fields: a float or, if it was set so, a read-only ``(R,)``."""
-        return self._chain.temperature
+        return self._chain.temperature  # type: ignore[no-any-return]
 
     @temperature.setter
     def temperature(self, value: ArrayLike) -> None:
@@ -274,9 +275,9 @@ class Simulation:
         return self._chain.sweeps
 
     @property
-    def energy(self) -> Any:
+    def energy(self) -> float | Floats:
         """The state's energy, external field included: a float, or ``(R,)``."""
-        return self._net._current.read(self._chain.energy)
+        return self._net._current.read(self._chain.energy)  # type: ignore[no-any-return]
 
     @property
     def overlaps(self) -> Floats:
