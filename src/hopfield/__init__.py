@@ -1,4 +1,12 @@
-"""Fast, exact Hopfield associative memory."""
+"""Fast, exact Hopfield associative memory.
+
+``HopfieldNetwork`` stores patterns of bits, and ``ContinuousMemory`` real ones. ``Simulation`` runs
+a network at a temperature. ``rules`` has the learning rules with parameters, ``experiments``
+measures retrieval, and ``plot`` draws the results.
+
+Every example assumes ``import numpy as np`` and ``from hopfield import *``. A size or a count that
+is not an integer raises ``TypeError``, and ``rng`` takes what ``numpy.random.default_rng`` does.
+"""
 
 from hopfield import experiments, plot, rules
 from hopfield._threads import get_num_threads, set_num_threads

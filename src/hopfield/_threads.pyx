@@ -33,7 +33,15 @@ cdef list forking = [], in_blas = []  # the threads that are doing so
 
 
 def get_num_threads():
-    """Return the most threads that one call uses."""
+    """Return the most threads that one call uses.
+
+    It starts at ``OMP_NUM_THREADS``, else at the number of CPUs that the process may use.
+
+    Examples
+    --------
+    >>> get_num_threads() >= 1
+    True
+    """
     return thread_count
 
 
@@ -41,6 +49,23 @@ def set_num_threads(n):
     """Set the most threads that one call uses. Results do not depend on it.
 
     NumPy's BLAS, which multiplies large floating-point batches, keeps its own thread count.
+
+    Parameters
+    ----------
+    n : int
+
+    Raises
+    ------
+    HopfieldException
+        If ``n`` is below 1.
+
+    Examples
+    --------
+    >>> before = get_num_threads()
+    >>> set_num_threads(1)
+    >>> get_num_threads()
+    1
+    >>> set_num_threads(before)
     """
     global thread_count
     thread_count = integer("The thread count", n, 1)

@@ -11,7 +11,16 @@ __version__ = "0.2.0"
 
 
 def show_config() -> None:
-    """Print the versions, instruction set and thread count in use."""
+    """Print the versions, instruction set and thread count in use.
+
+    Examples
+    --------
+    >>> show_config()  # doctest: +ELLIPSIS
+    hopfield ..., NumPy ..., Python ...
+    platform: ...
+    instruction set: ...
+    threads: ...
+    """
     print(f"hopfield {__version__}, NumPy {np.__version__}, Python {platform.python_version()}")
     print(f"platform: {platform.system()} {platform.machine()}")
     print(f"instruction set: {dispatch.isa} (this CPU runs {', '.join(dispatch.supported)})")

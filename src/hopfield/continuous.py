@@ -29,8 +29,10 @@ Similarity = Literal["euclidean", "dot"]
 class ContinuousMemory:
     """A memory for real-valued patterns, such as grey pictures and embeddings.
 
-    A cue is answered with the stored patterns, weighted by a softmax of their similarity to it.
-    Patterns and cues take the shapes that ``HopfieldNetwork`` does, and results come back in them.
+    A cue q is answered with the stored patterns x, weighted by a softmax of their similarity to it.
+    A method takes one pattern, as ``(N,)`` or a picture of N pixels, or a batch, as ``(B, N)`` or a
+    stack of pictures. It refuses any other shape, NaN and infinity.
+
     Any number of threads may read and train one memory, and a refused call changes nothing.
 
     Parameters
@@ -42,7 +44,12 @@ class ContinuousMemory:
     similarity : {"euclidean", "dot"}
         ``-|q - x|**2 / 2``, under which every pattern is its own best match, or ``q @ x``.
     dtype : float64 or float32
-        Of the stored patterns and of the results.
+        Of the stored patterns and of the recalled ones.
+
+    Raises
+    ------
+    HopfieldException
+        For a size or ``beta`` out of range, or another similarity or dtype.
 
     References
     ----------
@@ -91,30 +98,63 @@ class ContinuousMemory:
         return given, single, values, mask
 
     def train(self, patterns: ArrayLike) -> None:
-        """Store one pattern or a batch, after all earlier ones.
+        """Store copies of patterns, after all earlier ones.
+
+        Parameters
+        ----------
+        patterns : one pattern or a batch
 
         Raises
         ------
         NeuralNetworkError
-            For a wrong shape, NaN or infinity.
+            For a bad pattern, or a value too large for ``dtype``.
+
+        Examples
+        --------
+        >>> memory = ContinuousMemory(28 * 28)
+        >>> memory.train(np.random.default_rng(0).random((10, 28, 28)))
+        >>> memory.patterns.shape
+        (10, 784)
         """
         new = self._read_patterns(patterns, "train")
         self._current.update(lambda model: replace(model, exemplars=model.exemplars + new))
 
     def forget(self, pattern: ArrayLike) -> None:
-        """Undo a pattern's latest training; for a batch, each row's.
+        """Undo a pattern's latest training.
+
+        Parameters
+        ----------
+        pattern : one pattern or a batch
+            It must equal a stored one exactly, once rounded to ``dtype``.
 
         Raises
         ------
         NeuralNetworkError
-            If it was never trained.
+            For a bad pattern, or one that is given more often than it was trained.
+
+        Examples
+        --------
+        >>> memory = ContinuousMemory(2)
+        >>> memory.train([[1, 2], [3, 4]])
+        >>> memory.forget([1, 2])
+        >>> memory.patterns
+        array([[3., 4.]])
         """
         gone = self._read_patterns(pattern, "forget")
         if len(gone):
             self._current.update(lambda old: replace(old, exemplars=old.exemplars.without(gone)))
 
     def clear(self) -> None:
-        """Drop the patterns."""
+        """Drop the patterns. The settings stay.
+
+        Examples
+        --------
+        >>> memory = ContinuousMemory(2)
+        >>> memory.train([1, 2])
+        >>> memory.clear()
+        >>> memory.n_patterns
+        0
+        """
         none = Exemplars(self.size, self.dtype)
         self._current.update(lambda model: replace(model, exemplars=none))
 
@@ -123,7 +163,7 @@ class ContinuousMemory:
 
         Parameters
         ----------
-        cues : array-like, shape (N,) or (B, N), or pictures
+        cues : one pattern or a batch
         known : boolean mask, shaped like one cue or like ``cues``, optional
             Where it is False the cue's value is ignored, even if it is NaN.
 
@@ -135,7 +175,9 @@ class ContinuousMemory:
         Raises
         ------
         MatrixError
-            For a wrong shape, NaN or infinity, and while there are no patterns.
+            For a bad cue, and while there are no patterns.
+        HopfieldException
+            For a bad mask.
 
         Examples
         --------
@@ -152,12 +194,24 @@ class ContinuousMemory:
     ) -> Recall:
         """Repeat ``present`` until each state stops moving, to rounding.
 
-        ``known`` applies to the first step.
+        Parameters
+        ----------
+        cues, known
+            As for ``present``. ``known`` applies to the first step.
+        max_sweeps : int
+            At least 1.
 
         Returns
         -------
         Recall
-            Its ``status`` is ``"fixed"`` or ``"limit"``.
+            With a ``state`` shaped like ``cues``, and a ``status`` of ``"fixed"`` or ``"limit"``.
+
+        Raises
+        ------
+        MatrixError
+            For a bad cue, and while there are no patterns.
+        HopfieldException
+            For a bad mask or ``max_sweeps``.
 
         Examples
         --------
@@ -175,17 +229,58 @@ class ContinuousMemory:
         return Recall(states, sweeps, fixed, status)
 
     def energy(self, states: ArrayLike) -> float | Floats:
-        """Return ``-log(mean(exp(beta * similarities))) / beta``: a float, or ``(B,)``.
+        """Return ``-log(mean(exp(beta * similarities))) / beta``.
 
-        Under ``"dot"`` it adds ``(q @ q + the largest x @ x) / 2``. It is never negative, and
-        ``present`` never raises it.
+        Under ``"dot"`` it adds ``(q @ q + the largest x @ x) / 2``. It is never negative, and a step
+        of ``present`` never increases it.
+
+        Parameters
+        ----------
+        states : one pattern or a batch
+
+        Returns
+        -------
+        float, or ``(B,)`` for a batch
+
+        Raises
+        ------
+        MatrixError
+            For a bad state, and while there are no patterns.
+
+        Examples
+        --------
+        >>> memory = ContinuousMemory(2)
+        >>> memory.train([[0, 0], [10, 10]])
+        >>> memory.energy([3, 4])  # at infinite beta, half the squared distance to the nearest
+        12.5
         """
         _, single, rows, _ = self._read_cues(states, "take the energy of")
         energies = self._current.get().energy(rows)
         return energies.item() if single else energies
 
     def nearest(self, states: ArrayLike) -> int | Indices:
-        """Return the most similar pattern's index, the first among equals: an int or ``(B,)``."""
+        """Return the index in ``patterns`` of the most similar one, the first among equals.
+
+        Parameters
+        ----------
+        states : one pattern or a batch
+
+        Returns
+        -------
+        int, or ``(B,)`` for a batch
+
+        Raises
+        ------
+        MatrixError
+            For a bad state, and while there are no patterns.
+
+        Examples
+        --------
+        >>> memory = ContinuousMemory(2)
+        >>> memory.train([[0, 0], [10, 10]])
+        >>> memory.nearest([8, 7])
+        1
+        """
         _, single, rows, _ = self._read_cues(states, "look up")
         indices = self._current.get().nearest(rows)
         return indices.item() if single else indices
@@ -230,7 +325,7 @@ class ContinuousMemory:
 
     @property
     def nbytes(self) -> int:
-        """The memory that the patterns and their working copy take."""
+        """The bytes that the patterns and their working copy take."""
         return self._current.get().exemplars.nbytes
 
     def __repr__(self) -> str:
@@ -240,14 +335,46 @@ class ContinuousMemory:
         )
 
     def save(self, path: archive.File) -> None:
-        """Write the memory to exactly this path, or to a binary file object."""
+        """Write the memory as an ``.npz`` archive, for ``load``.
+
+        Parameters
+        ----------
+        path : path or binary file object
+            No suffix is added.
+
+        Raises
+        ------
+        OSError
+            If writing fails. An earlier file at the path stays whole.
+
+        Examples
+        --------
+        >>> ContinuousMemory(4).save("example.npz")
+        >>> ContinuousMemory.load("example.npz").size
+        4
+        """
         archive.write(path, to_arrays(self._current.get()))
 
     @classmethod
     def load(cls: type[Memory], path: archive.File) -> Memory:
-        """Return the memory saved at a path or in a binary file object.
+        """Return the memory that ``save`` wrote.
 
-        A bad file raises ``HopfieldException``.
+        Parameters
+        ----------
+        path : path or binary file object
+
+        Raises
+        ------
+        HopfieldException
+            If the file is damaged, or holds something else.
+        OSError
+            If the path cannot be opened.
+
+        Examples
+        --------
+        >>> ContinuousMemory(4, beta=2).save("example.npz")
+        >>> ContinuousMemory.load("example.npz")
+        <ContinuousMemory of size 4, euclidean similarity, beta 2, 0 float64 patterns>
         """
         memory = cls.__new__(cls)
         memory._current = Current(archive.read(path, to_model))

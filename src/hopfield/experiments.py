@@ -60,7 +60,7 @@ def retrieval(
         N.
     loads, noise, temperature : float or sequence of floats
         P/N, the fraction of a cue that is flipped, and T. Every combination is run.
-    rule : str or an object from ``hopfield.rules``
+    rule : a rule's name or an object from ``hopfield.rules``
     networks : int
         Independent networks for each load. Each serves all noises and temperatures.
     cues : int
@@ -74,9 +74,31 @@ def retrieval(
 
     Returns
     -------
-    structured array
+    structured array, shape (combinations * networks * cues,)
         A row a cue, by ``load``, ``noise`` and ``temperature`` as given and then ``network``, with
         the final ``overlap`` with the cue's own pattern and the ``sweeps`` run.
+
+    Raises
+    ------
+    HopfieldException
+        For an argument out of range, such as a load that rounds to no pattern.
+    NeuralNetworkError
+        If the rule cannot learn a load.
+    ImportError
+        For ``progress`` without tqdm.
+
+    References
+    ----------
+    Amit, Gutfreund and Sompolinsky, "Storing infinite numbers of patterns in a spin-glass model of
+    neural networks", Physical Review Letters 55, 1985.
+
+    Examples
+    --------
+    >>> table = experiments.retrieval(500, [0.05, 0.3], noise=0.1, rng=0)
+    >>> for load in (0.05, 0.3):  # below and above the capacity of 0.138
+    ...     print(load, np.mean(table["overlap"][table["load"] == load] > 0.9))
+    0.05 1.0
+    0.3 0.0
     """
     size = HopfieldNetwork(size, rule=rule).size
     loads = _axis("loads", loads, np.inf)

@@ -17,8 +17,19 @@ class Matrix(np.ndarray[Any, np.dtype[np.float64]]):
     """A network's weights: a read-only ``(N, N)`` float64 array with the book's methods.
 
     Get one from ``HopfieldNetwork.getMatrix``. ``set``, ``add`` and ``clear`` change the network.
-    Once that has been trained again the matrix keeps its old values, and they raise
-    ``MatrixError``. Slices, copies and the results of arithmetic have no tie to the network.
+    Once that has learnt or forgotten anything more, the matrix is outdated: it keeps its old
+    values, and those three raise ``MatrixError``. Slices, copies and the results of arithmetic
+    have no tie to the network.
+
+    The methods' ``row`` and ``col`` are integers from 0 to N - 1; any other raises ``MatrixError``.
+    The weight at ``[row, col]`` is from neuron ``row`` to neuron ``col``.
+
+    Examples
+    --------
+    >>> net = HopfieldNetwork(2)
+    >>> net.train([1, 0])
+    >>> net.getMatrix() @ [1, -1]
+    array([ 1., -1.])
     """
 
     # A class default, so every array that NumPy derives from a matrix starts out untied.
@@ -31,35 +42,109 @@ class Matrix(np.ndarray[Any, np.dtype[np.float64]]):
         return matrix
 
     def getRows(self) -> int:
-        """Return the number of rows."""
+        """Return the number of rows.
+
+        Examples
+        --------
+        >>> HopfieldNetwork(4).getMatrix().getRows()
+        4
+        """
         return int(self.shape[0])
 
     def getCols(self) -> int:
-        """Return the number of columns."""
+        """Return the number of columns.
+
+        Examples
+        --------
+        >>> HopfieldNetwork(4).getMatrix().getCols()
+        4
+        """
         return int(self.shape[1])
 
     def getRow(self, row: int) -> Matrix:
-        """Return a copy of one row, of shape ``(1, N)`` as in the book."""
+        """Return a copy of one row, of shape ``(1, N)`` as in the book.
+
+        Examples
+        --------
+        >>> HopfieldNetwork.from_weights([[0, 1], [2, 0]]).getMatrix().getRow(1)
+        Matrix([[2., 0.]])
+        """
         return cast(Matrix, self[[self._index("row", row, 0)]])
 
     def getCol(self, col: int) -> Matrix:
-        """Return a copy of one column, of shape ``(N, 1)`` as in the book."""
+        """Return a copy of one column, of shape ``(N, 1)`` as in the book.
+
+        Examples
+        --------
+        >>> HopfieldNetwork.from_weights([[0, 1], [2, 0]]).getMatrix().getCol(1)
+        Matrix([[1.],
+                [0.]])
+        """
         return cast(Matrix, self[:, [self._index("column", col, 1)]])
 
     def get(self, row: int, col: int) -> float:
-        """Return one weight."""
+        """Return one weight.
+
+        Examples
+        --------
+        >>> HopfieldNetwork.from_weights([[0, 1], [2, 0]]).getMatrix().get(1, 0)
+        2.0
+        """
         return self.item(self._index("row", row, 0), self._index("column", col, 1))
 
     def set(self, row: int, col: int, value: float) -> None:
-        """Replace one weight. Its mirror image stays as it is."""
+        """Replace one weight. Its mirror image stays as it is.
+
+        Raises
+        ------
+        MatrixError
+            If ``value`` is not a finite number, the matrix is outdated or a slice, or the rule is
+            neither Hebb's nor ``Covariance``.
+
+        Examples
+        --------
+        >>> net = HopfieldNetwork(2)
+        >>> net.getMatrix().set(0, 1, 5)
+        >>> net.getMatrix()
+        Matrix([[0., 5.],
+                [0., 0.]])
+        """
         self._write(row, col, value, overwrite=True)
 
     def add(self, row: int, col: int, value: float) -> None:
-        """Add to one weight. Its mirror image stays as it is."""
+        """Add to one weight. Its mirror image stays as it is.
+
+        Raises
+        ------
+        MatrixError
+            As ``set`` does, and if the sum overflows.
+
+        Examples
+        --------
+        >>> net = HopfieldNetwork.from_weights([[0, 1], [1, 0]])
+        >>> net.getMatrix().add(0, 1, 5)
+        >>> net.getMatrix()
+        Matrix([[0., 6.],
+                [1., 0.]])
+        """
         self._write(row, col, value, overwrite=False)
 
     def clear(self) -> None:
-        """Zero every weight, and drop the network's patterns."""
+        """Zero every weight, and drop the network's patterns. The matrix stays tied to it.
+
+        Raises
+        ------
+        MatrixError
+            If the matrix is outdated or a slice.
+
+        Examples
+        --------
+        >>> net = HopfieldNetwork(2)
+        >>> net.train([1, 0])
+        >>> net.getMatrix().clear()
+        >>> net.n_patterns
+        0
+        """
         if self._loan is None:
             self._own_values().fill(0)
         else:

@@ -40,10 +40,12 @@ Neurons = Literal["bipolar", "binary"]
 class HopfieldNetwork:
     """A Hopfield associative memory of N neurons, with all weights zero at first.
 
-    Wherever a method takes patterns, it takes one of shape ``(N,)``, a batch of shape ``(B, N)``,
-    a picture or a stack of pictures, as booleans, 0/1, -1/+1 or 0/255. States and fields come back
-    in the same shape. Any number of threads may read and train one network, and a refused call
-    changes nothing.
+    Patterns, cues and states are booleans, 0/1, -1/+1 or 0/255. A method takes one, as ``(N,)`` or
+    a picture of N pixels, or a batch, as ``(B, N)`` or a stack of pictures, and refuses any other
+    value or shape. P is the number of trained patterns, W the weights, and s a state as -1/+1, or
+    as 0/1 if the neurons are binary.
+
+    Any number of threads may read and train one network, and a refused call changes nothing.
 
     Parameters
     ----------
@@ -57,9 +59,40 @@ class HopfieldNetwork:
     ties : {"off", "on", "keep"}
         What a zero field gives in ``present``, ``recall`` and ``stable``.
     neurons : {"bipolar", "binary"}, optional
-        Whether s is -1/+1 or 0/1 in the fields and the energy; by default the rule's own.
+        By default binary under ``Covariance``, else bipolar. Only that rule and Hebb's take both.
     connections : (N, N) mask, dense or ``scipy.sparse``, optional
-        Neuron i feeds j where ``[i, j]`` is not zero, and only those weights exist.
+        Neuron i feeds j where ``[i, j]`` is not zero, and only those weights exist. For Hebb's
+        rule and ``Covariance``.
+
+    Raises
+    ------
+    HopfieldException
+        For a size out of range, a bad mask, or an option that is unknown or not for this rule.
+
+    References
+    ----------
+    Heaton, "Introduction to Neural Networks with Java": the book, whose class this follows.
+
+    Hopfield, "Neural networks and physical systems with emergent collective computational
+    abilities", PNAS 79, 1982.
+
+    Projection: Kanter and Sompolinsky, "Associative recall of memory without errors", Physical
+    Review A 35, 1987.
+
+    Storkey, "Increasing the capacity of a Hopfield network without sacrificing functionality",
+    ICANN 1997.
+
+    Perceptron: Gardner, "The space of interactions in neural network models", Journal of Physics A
+    21, 1988.
+
+    Examples
+    --------
+    >>> patterns = random_patterns(20, 1000, rng=0)
+    >>> net = HopfieldNetwork(1000)
+    >>> net.train(patterns)
+    >>> cue = corrupt(patterns[0], 0.2, rng=1)
+    >>> overlap(cue, patterns[0]), overlap(net.recall(cue).state, patterns[0])
+    (0.6, 1.0)
     """
 
     def __init__(
@@ -100,10 +133,30 @@ class HopfieldNetwork:
         ties: Ties = "off",
         neurons: Neurons | None = None,
     ) -> Network:
-        """Return a network with a copy of any finite square matrix as its weights.
+        """Return a network with a copy of W as its weights, and no patterns.
 
-        It has no patterns at first, and ``train`` adds Hebb's whole numbers to ``W``. A
-        ``scipy.sparse`` matrix stays sparse, and training adds only to its nonzero entries.
+        ``train`` adds Hebb's whole numbers to W; if W is sparse, only to its nonzero entries.
+
+        Parameters
+        ----------
+        W : (N, N) matrix, dense or ``scipy.sparse``
+            ``W[i, j]`` is from neuron i to j. It may be asymmetric, and may have a diagonal.
+        bias : float or (N,) array-like, optional
+        scale : float
+            Above zero. The fields are ``scale * (s @ W) + bias``.
+        ties, neurons
+            As for the class.
+
+        Raises
+        ------
+        HopfieldException
+            If W is not square and finite, or for a bad bias, scale or option.
+
+        Examples
+        --------
+        >>> net = HopfieldNetwork.from_weights([[0, 2], [2, 0]], bias=[0.5, 0])
+        >>> net.fields([1, -1])
+        array([-1.5,  2. ])
         """
         model = given_model(W, positive_number("scale", scale), ties, neurons)
         network = cls.__new__(cls)._begin(model)
@@ -114,8 +167,23 @@ class HopfieldNetwork:
     def from_qubo(cls: type[Network], Q: ArrayLike) -> Network:
         """Return the network whose ``energy(x)`` is ``x @ Q @ x``, for x of 0 and 1.
 
-        ``Q`` is any square matrix: full, triangular or sparse. The neurons are binary, and keep
-        their value at a tie.
+        Its neurons are binary, and keep their value at a tie.
+
+        Parameters
+        ----------
+        Q : (N, N) matrix, dense or ``scipy.sparse``
+            Full or triangular.
+
+        Raises
+        ------
+        HopfieldException
+            If Q is not square and finite.
+
+        Examples
+        --------
+        >>> net = HopfieldNetwork.from_qubo([[-1, 4], [0, -2]])
+        >>> net.energy([[1, 0], [0, 1], [1, 1]])
+        array([-1., -2.,  1.])
         """
         weights, bias = qubo_terms(Q)
         network = cls.__new__(cls)._begin(given_model(weights, 1, "keep", "binary", "Q"))
@@ -125,10 +193,28 @@ class HopfieldNetwork:
     # The book's methods
 
     def train(self, patterns: ArrayLike, *, strength: ArrayLike = 1.0) -> None:
-        """Learn one pattern or a batch, on top of all earlier training.
+        """Learn patterns, on top of all earlier training. The same one twice counts twice.
 
-        Each pattern's share of W is multiplied by ``strength``: one number, or one a pattern.
-        Raises ``NeuralNetworkError`` for a pattern it refuses.
+        Parameters
+        ----------
+        patterns : one pattern or a batch
+        strength : float or (B,) array-like
+            Multiplies each pattern's share of W. For Hebb's rule and ``Covariance``.
+
+        Raises
+        ------
+        NeuralNetworkError
+            For a bad pattern or strength, or if the rule cannot learn the patterns.
+        HopfieldException
+            For a strength other than 1 under another rule.
+
+        Examples
+        --------
+        >>> net = HopfieldNetwork(4)
+        >>> net.train([1, 0, 1, 0])
+        >>> net.train([[1, 1, 0, 0], [1, 0, 0, 1]], strength=[2, 0.5])
+        >>> net.strengths
+        array([1. , 2. , 0.5])
         """
         new = Patterns.read(patterns, self._size, NeuralNetworkError, "train")
         if type(strength) is not float or strength != 1:
@@ -137,18 +223,63 @@ class HopfieldNetwork:
             self._learn(lambda model: model.rule.trained(model, new))
 
     def present(self, patterns: ArrayLike) -> Bools:
-        """Return the result of **one** synchronous step: True where the field is above zero.
+        """Take **one** synchronous step. ``recall`` goes on until nothing changes.
 
-        Raises ``MatrixError`` for a pattern it refuses.
+        Parameters
+        ----------
+        patterns : one pattern or a batch
+
+        Returns
+        -------
+        bool array, shaped like ``patterns``
+            True where the field is above zero. At zero, ``ties`` decides.
+
+        Raises
+        ------
+        MatrixError
+            For a bad pattern.
+
+        Examples
+        --------
+        >>> net = HopfieldNetwork(4)
+        >>> net.train([1, 0, 1, 0])
+        >>> net.present([1, 0, 0, 0])
+        array([ True, False,  True, False])
         """
         return self._current.read(Model.present, patterns)
 
     def getSize(self) -> int:
-        """Return N."""
+        """Return N: the book's name for ``size``.
+
+        Examples
+        --------
+        >>> HopfieldNetwork(4).getSize()
+        4
+        """
         return self._size
 
     def getMatrix(self) -> Matrix:
-        """Return the weights W, whose ``set``, ``add`` and ``clear`` change this network."""
+        """Return the weights W, which takes 8 N**2 bytes under any storage.
+
+        Returns
+        -------
+        Matrix, shape (N, N)
+            Its ``set``, ``add`` and ``clear`` change this network.
+
+        Raises
+        ------
+        MatrixError
+            Under the polynomial and exponential rules, which have no weights.
+
+        Examples
+        --------
+        >>> net = HopfieldNetwork(3)
+        >>> net.train([1, 0, 1])
+        >>> net.getMatrix()
+        Matrix([[ 0., -1.,  1.],
+                [-1.,  0., -1.],
+                [ 1., -1.,  0.]])
+        """
         return self._current.hold(self._lender.lend)
 
     # Attributes
@@ -165,7 +296,7 @@ class HopfieldNetwork:
 
     @property
     def scale(self) -> float:
-        """The factor from W to the textbook's couplings J: 1/N under Hebb, else 1 or as given."""
+        """The factor from W to couplings J: 1/N under Hebb, 1 under most rules, or as given."""
         return self._current.get().scale
 
     @property
@@ -185,7 +316,7 @@ class HopfieldNetwork:
 
     @property
     def nbytes(self) -> int:
-        """The memory that the storage and the patterns take."""
+        """The bytes that the storage and the patterns take."""
         model = self._current.get()
         return model.patterns.nbytes + model.storage.nbytes() + getattr(model.notes, "nbytes", 0)
 
@@ -228,7 +359,32 @@ class HopfieldNetwork:
     def associate(self, cues: ArrayLike, targets: ArrayLike, *, strength: ArrayLike = 1.0) -> None:
         """Learn to answer each cue with its target: add ``outer(cue, target)``, less the diagonal.
 
-        The cues join ``patterns``. A sequence is ``associate(X[:-1], X[1:])``.
+        Parameters
+        ----------
+        cues, targets : one pattern each, or batches of one length
+            The cues join ``patterns``.
+        strength : float or (B,) array-like
+            Multiplies each pair's share of W.
+
+        Raises
+        ------
+        NeuralNetworkError
+            For a bad pattern or strength, or unequal numbers of cues and targets.
+        HopfieldException
+            Unless the rule is Hebb's or ``Covariance``.
+
+        References
+        ----------
+        Düring, Coolen and Sherrington, "Phase diagram and storage capacity of sequence processing
+        neural networks", Journal of Physics A 31, 1998.
+
+        Examples
+        --------
+        >>> frames = random_patterns(10, 1000, rng=0)
+        >>> net = HopfieldNetwork(1000)
+        >>> net.associate(frames[:-1], frames[1:])  # a sequence
+        >>> overlap(net.present(frames[3]), frames[4])
+        1.0
         """
         before, after = (
             Patterns.read(x, self._size, NeuralNetworkError, "associate") for x in (cues, targets)
@@ -242,9 +398,33 @@ class HopfieldNetwork:
             self._learn(lambda model: added(model, terms))
 
     def fade(self, factor: float) -> None:
-        """Multiply the weights and the strengths by a factor from 0 to 1.
+        """Weaken all that is learnt, so that new patterns displace old ones.
 
         A pattern that has faded below 2**-53 of its first strength is dropped.
+
+        Parameters
+        ----------
+        factor : float
+            From 0 to 1. It multiplies W and ``strengths``.
+
+        Raises
+        ------
+        HopfieldException
+            For a factor out of range, and unless the rule is Hebb's or ``Covariance``.
+
+        References
+        ----------
+        Mézard, Nadal and Toulouse, "Solvable models of working memories", Journal de Physique 47,
+        1986.
+
+        Examples
+        --------
+        >>> net = HopfieldNetwork(100)
+        >>> for pattern in random_patterns(3, 100, rng=0):
+        ...     net.fade(0.5)
+        ...     net.train(pattern)
+        >>> net.strengths
+        array([0.25, 0.5 , 1.  ])
         """
         require_option(self._current.get().rule, GENERAL)
         factor = real_number("factor", factor)
@@ -267,7 +447,7 @@ class HopfieldNetwork:
 
         Parameters
         ----------
-        cues : array-like, shape (N,) or (B, N), or pictures
+        cues : one pattern or a batch
         update : {"sequential", "random", "sync"}
             One neuron at a time by index, or in a new order each sweep, or all at once.
         clamp : boolean mask, shaped like one cue or like ``cues``, optional
@@ -276,8 +456,31 @@ class HopfieldNetwork:
             Where it is False the cue's value is ignored. A first synchronous step, not counted in
             ``sweeps``, sets those neurons from the others.
         max_sweeps : int
+            At least 1. Reaching it is no error: the status is then ``"limit"``.
         rng : seed or Generator, optional
             For ``"random"``. All cues get the same orders, so each ends as it would alone.
+
+        Returns
+        -------
+        Recall
+            Its ``state`` is a bool array, shaped like ``cues``.
+
+        Raises
+        ------
+        MatrixError
+            For a bad cue.
+        HopfieldException
+            For a bad mask, ``update`` or ``max_sweeps``.
+
+        Examples
+        --------
+        >>> net = HopfieldNetwork(4)
+        >>> net.train([0, 1, 0, 1])
+        >>> result = net.recall([0, 0, 0, 1])
+        >>> result.state, result.status
+        (array([False,  True, False,  True]), 'fixed')
+        >>> net.recall([0, None, None, None], known=[1, 0, 0, 0]).state
+        array([False,  True, False,  True])
         """
         if known is None:
             given, mask = read_array(cues, MatrixError), None
@@ -296,20 +499,83 @@ class HopfieldNetwork:
         return Recall(state, sweeps, codes == 0, np.take(STATUSES, codes))
 
     def fields(self, states: ArrayLike) -> Floats:
-        """Return ``scale * (s @ W) + bias``, with a tie as exactly zero."""
+        """Return ``scale * (s @ W) + bias``, with a tie as exactly zero.
+
+        Under a rule with no W, a field is half of the energy with the neuron off, less that with it
+        on.
+
+        Parameters
+        ----------
+        states : one pattern or a batch
+
+        Returns
+        -------
+        float64 array, shaped like ``states``
+
+        Raises
+        ------
+        MatrixError
+            For a bad state.
+
+        Examples
+        --------
+        >>> net = HopfieldNetwork(4)
+        >>> net.train([1, 0, 1, 0])
+        >>> net.fields([1, 0, 0, 0])
+        array([ 0.25, -0.25,  0.75, -0.25])
+        """
         return self._current.read(Model.fields, states)
 
     def energy(self, states: ArrayLike) -> float | Floats:
-        """Return ``-scale/2 * s @ W @ s - bias @ s``: a float, or ``(B,)`` for a batch.
+        """Return ``-scale/2 * s @ W @ s - bias @ s``. A rule with no W has its own first term.
 
-        Refused if the weights are asymmetric.
+        Parameters
+        ----------
+        states : one pattern or a batch
+
+        Returns
+        -------
+        float, or ``(B,)`` for a batch
+
+        Raises
+        ------
+        MatrixError
+            For a bad state.
+        HopfieldException
+            If W is asymmetric beyond rounding.
+
+        Examples
+        --------
+        >>> net = HopfieldNetwork(4)
+        >>> net.train([1, 0, 1, 0])
+        >>> net.energy([[1, 0, 1, 0], [1, 1, 0, 0]])
+        array([-1.5,  0.5])
         """
         return self._current.read(Model.energy, states)
 
     def overlaps(self, states: ArrayLike) -> Floats:
-        """Return the overlap with each trained pattern: ``(P,)`` or ``(B, P)``.
+        """Return the overlap with each trained pattern.
 
-        It is from -1 to 1, except that ``Covariance`` has its own.
+        Parameters
+        ----------
+        states : one pattern or a batch
+
+        Returns
+        -------
+        float64 array, shape (P,) or (B, P)
+            The mean product of spins, from -1 to 1. ``Covariance`` has its own measure.
+
+        Raises
+        ------
+        MatrixError
+            For a bad state.
+
+        Examples
+        --------
+        >>> net = HopfieldNetwork(4)
+        >>> net.train([[1, 0, 1, 0], [0, 1, 1, 1]])
+        >>> net.overlaps([1, 0, 0, 0])
+        array([ 0.5, -1. ])
         """
         checked = read_states(states, self._size, MatrixError, "take the overlaps of")
         model = self._current.get()
@@ -317,9 +583,27 @@ class HopfieldNetwork:
         return model.rule.own_overlaps(model, plain, lambda: 2 * (checked > 0).mean(-1) - 1)
 
     def nearest(self, states: ArrayLike) -> int | Indices:
-        """Return the index of the trained pattern with the highest overlap: an int, or ``(B,)``.
+        """Return the index in ``patterns`` of the highest overlap, the first among equals.
 
-        Among equals it is the first. Refused while there are no patterns.
+        Parameters
+        ----------
+        states : one pattern or a batch
+
+        Returns
+        -------
+        int, or ``(B,)`` for a batch
+
+        Raises
+        ------
+        MatrixError
+            For a bad state, and while there are no patterns.
+
+        Examples
+        --------
+        >>> net = HopfieldNetwork(4)
+        >>> net.train([[1, 0, 1, 0], [0, 1, 1, 1]])
+        >>> net.nearest([0, 1, 0, 1])
+        1
         """
         checked = read_states(states, self._size, MatrixError, "look up")
         model = self._current.get()
@@ -329,40 +613,127 @@ class HopfieldNetwork:
         return indices.item() if checked.ndim == 1 else indices
 
     def to_sparse(self) -> Any:
-        """Return the weights W as a new ``scipy.sparse.csr_array``."""
+        """Return a sparse copy of the weights W.
+
+        Returns
+        -------
+        scipy.sparse.csr_array, shape (N, N)
+
+        Raises
+        ------
+        MatrixError
+            Under the polynomial and exponential rules, which have no weights.
+        ImportError
+            Without SciPy.
+
+        Examples
+        --------
+        >>> net = HopfieldNetwork(3, connections=np.eye(3, k=1))
+        >>> net.train([1, 1, 0])
+        >>> net.to_sparse().toarray()
+        array([[ 0.,  1.,  0.],
+               [ 0.,  0., -1.],
+               [ 0.,  0.,  0.]])
+        """
         return self._current.read(to_sparse)
 
     def stable(self) -> Bools:
-        """Return, for each trained pattern, whether ``present`` leaves it unchanged."""
+        """Tell which trained patterns ``present`` leaves unchanged.
+
+        Returns
+        -------
+        bool array, shape (P,)
+
+        Examples
+        --------
+        >>> net = HopfieldNetwork(8)
+        >>> net.train([[1] * 8, [1] * 7 + [0], [0] + [1] * 7])  # too alike for Hebb's rule
+        >>> net.stable()
+        array([ True, False, False])
+        """
         return self._current.read(Model.stable)
 
     def forget(self, pattern: ArrayLike) -> None:
-        """Undo a pattern's latest training; for a batch, each row's.
+        """Undo a pattern's latest training, or its latest association as a cue.
 
-        Raises ``NeuralNetworkError`` if it was never trained.
+        Parameters
+        ----------
+        pattern : one pattern or a batch
+            The projection, Storkey and perceptron rules retrain the rest, so pass many at once.
+
+        Raises
+        ------
+        NeuralNetworkError
+            For a bad pattern, or one that is given more often than it was trained.
+
+        Examples
+        --------
+        >>> net = HopfieldNetwork(4)
+        >>> net.train([[1, 0, 1, 0], [1, 1, 0, 0]])
+        >>> net.forget([1, 0, 1, 0])
+        >>> net.patterns
+        array([[ True,  True, False, False]])
         """
         unwanted = Patterns.read(pattern, self._size, NeuralNetworkError, "forget")
         if len(unwanted):
             self._learn(lambda model: model.rule.without(model, model.patterns.latest(unwanted)))
 
     def clear(self) -> None:
-        """Zero the weights and drop the patterns. The bias and the other settings stay."""
+        """Zero the weights and drop the patterns. The bias and the other settings stay.
+
+        Examples
+        --------
+        >>> net = HopfieldNetwork(4)
+        >>> net.train([1, 0, 1, 0])
+        >>> net.clear()
+        >>> net.n_patterns
+        0
+        """
         self._learn(lambda model: model.rule.cleared(model))
 
     # Saving and copying
 
     def save(self, path: archive.File) -> None:
-        """Write the network to exactly this path, or to a binary file object.
+        """Write the network as an ``.npz`` archive, for ``load``.
 
-        If writing to a path fails, an earlier file stays whole.
+        Parameters
+        ----------
+        path : path or binary file object
+            No suffix is added.
+
+        Raises
+        ------
+        OSError
+            If writing fails. An earlier file at the path stays whole.
+
+        Examples
+        --------
+        >>> HopfieldNetwork(4).save("example.npz")
+        >>> HopfieldNetwork.load("example.npz").size
+        4
         """
         self._current.hold(lambda model: archive.write(path, to_arrays(model)))
 
     @classmethod
     def load(cls: type[Network], path: archive.File) -> Network:
-        """Return the network saved at a path or in a binary file object.
+        """Return the network that ``save`` wrote, which trains on as the original would.
 
-        A bad file raises ``HopfieldException``.
+        Parameters
+        ----------
+        path : path or binary file object
+
+        Raises
+        ------
+        HopfieldException
+            If the file is damaged, or holds something else.
+        OSError
+            If the path cannot be opened.
+
+        Examples
+        --------
+        >>> HopfieldNetwork(4, rule="storkey").save("example.npz")
+        >>> HopfieldNetwork.load("example.npz")
+        <HopfieldNetwork of size 4, rule 'storkey', 0 patterns, dense storage>
         """
         return cls.__new__(cls)._begin(archive.read(path, to_model))
 

@@ -23,7 +23,28 @@ from hopfield.errors import HopfieldException
 
 
 def to_bipolar(patterns: ArrayLike, dtype: DTypeLike = np.float64) -> NDArray[Any]:
-    """Return patterns as a new array of -1 and +1. In float64, products of them cannot wrap."""
+    """Return patterns as -1 and +1.
+
+    Parameters
+    ----------
+    patterns : array-like of booleans, 0/1, -1/+1 or 0/255
+    dtype : a signed or floating type
+        In the default, float64, sums of products cannot wrap.
+
+    Returns
+    -------
+    new array of ``dtype``, shaped like ``patterns``
+
+    Raises
+    ------
+    HopfieldException
+        For any other value, an empty pattern, or a dtype that cannot hold -1.
+
+    Examples
+    --------
+    >>> to_bipolar([True, False, True])
+    array([ 1., -1.,  1.])
+    """
     wanted, given = np.dtype(dtype), read_array(patterns, HopfieldException)
     if wanted.kind in "bu":
         raise HopfieldException(f"dtype must be able to hold -1, which {wanted} cannot")
@@ -33,17 +54,56 @@ def to_bipolar(patterns: ArrayLike, dtype: DTypeLike = np.float64) -> NDArray[An
 
 
 def to_bool(patterns: ArrayLike) -> Bools:
-    """Return patterns as a new bool array."""
+    """Return patterns as True and False.
+
+    Parameters
+    ----------
+    patterns : array-like of booleans, 0/1, -1/+1 or 0/255
+
+    Returns
+    -------
+    new bool array, shaped like ``patterns``
+
+    Raises
+    ------
+    HopfieldException
+        For any other value, two spellings in one input, or an empty pattern.
+
+    Examples
+    --------
+    >>> to_bool([1, -1, 1])
+    array([ True, False,  True])
+    """
     given = read_array(patterns, HopfieldException)
     rows = as_rows(given, -1, HopfieldException, "convert")
     return shaped_like(read_bools(rows, HopfieldException), given)
 
 
 def overlap(a: ArrayLike, b: ArrayLike) -> float | Floats:
-    """Return the mean product of two states' spins: a float, or ``(B,)`` if either is a batch.
+    """Return the mean product of two states' spins: 1 if they are equal, -1 if opposite.
 
-    The longer patterns set N, so a picture can be compared with a stack or a flat pattern. Two
-    2-D inputs are compared row by row; for two pictures, take the mean of that.
+    Parameters
+    ----------
+    a, b : array-like, shape (N,) or (B, N), or stacks of pictures
+        One state pairs with a whole batch, and two batches pair row by row. So do two 2-D
+        pictures: take the mean of that. The longer patterns set N, so one picture can be compared
+        with a stack or a flat pattern.
+
+    Returns
+    -------
+    float, or ``(B,)`` if either is a batch
+
+    Raises
+    ------
+    HopfieldException
+        For a value that ``to_bool`` refuses, or shapes that do not pair.
+
+    Examples
+    --------
+    >>> overlap([1, 1, 0, 0], [1, 1, 0, 1])
+    0.5
+    >>> overlap([1, 1, 0, 0], [[1, 1, 0, 0], [0, 0, 1, 1]])
+    array([ 1., -1.])
     """
     given = [read_array(x, HopfieldException) for x in (a, b)]
     size = max(as_rows(x, -1, HopfieldException, "compare").shape[-1] for x in given)
@@ -59,9 +119,30 @@ def overlap(a: ArrayLike, b: ArrayLike) -> float | Floats:
 def random_patterns(
     count: int, size: int, *, activity: float | None = None, rng: Seed = None
 ) -> Bools:
-    """Return a ``(count, size)`` batch in which each neuron is True with probability 1/2.
+    """Return independent random patterns, each neuron on with probability 1/2 by default.
 
-    With ``activity``, exactly ``round(activity * size)`` neurons of each pattern are.
+    Parameters
+    ----------
+    count, size : int
+        At least 0 and at least 1.
+    activity : float, optional
+        Strictly between 0 and 1. Exactly ``round(activity * size)`` neurons of each pattern are on.
+    rng : seed or Generator, optional
+
+    Returns
+    -------
+    bool array, shape (count, size)
+
+    Raises
+    ------
+    HopfieldException
+        For an argument out of range.
+
+    Examples
+    --------
+    >>> patterns = random_patterns(3, 100, activity=0.1, rng=0)
+    >>> patterns.shape, patterns.sum(1).tolist()
+    ((3, 100), [10, 10, 10])
     """
     patterns = new_array((integer("count", count, 0), network_size(size)), np.bool_)
     if activity is not None:
@@ -79,12 +160,33 @@ def corrupt(
 ) -> Bools:
     """Return a copy with a fraction of the neurons flipped, chosen at random.
 
-    One pattern, and each picture of a stack, gets exactly ``round(fraction * N)`` flips. A 2-D
-    input may be a picture or a batch, so it gets ``round(fraction * input.size)`` in all, and each
-    row is within one of its share.
+    Parameters
+    ----------
+    patterns : array-like, shape (N,) or (B, N), or a stack of pictures
+    fraction : float
+        From 0 to 1. One pattern, and each picture of a stack, gets exactly ``round(fraction * N)``
+        flips. A 2-D input may be a picture or a batch, so it gets ``round(fraction * input.size)``
+        in all, and each row is within one of its share.
+    keep_activity : bool
+        Instead move that fraction of each pattern's active neurons to silent ones. In a 2-D input
+        they move within their rows, and it is again the total that is rounded.
+    rng : seed or Generator, optional
 
-    With ``keep_activity``, that fraction of each pattern's active neurons moves to silent ones.
-    In a 2-D input they move within their rows, and it is again the total that is rounded.
+    Returns
+    -------
+    bool array, shaped like ``patterns``
+
+    Raises
+    ------
+    HopfieldException
+        For a value that ``to_bool`` refuses, a fraction out of range, or too few silent neurons to
+        move to.
+
+    Examples
+    --------
+    >>> pattern = random_patterns(1, 100, rng=0)[0]
+    >>> int((corrupt(pattern, 0.25, rng=1) != pattern).sum())
+    25
     """
     fraction = real_number("fraction", fraction)
     if not 0 <= fraction <= 1:

@@ -1,6 +1,7 @@
-"""Pictures of patterns, traces and retrieval tables. Needs the ``plot`` extra (matplotlib).
+"""Pictures of patterns, traces and retrieval tables.
 
-Each function draws on ``ax``, or on a new figure's, and returns the axes.
+These need matplotlib, from the ``plot`` extra, and raise ``ImportError`` without it. Call
+``matplotlib.pyplot.show()`` or ``ax.figure.savefig(path)`` to see the result.
 """
 
 from __future__ import annotations
@@ -31,8 +32,27 @@ def patterns(
 ) -> Axes:
     """Draw patterns side by side, True in black.
 
-    ``shape`` is one picture's. Without it, a stack keeps its own, and rows are drawn as squares; a
-    2-D input whose rows cannot be squares is one picture.
+    Parameters
+    ----------
+    patterns : array-like, shape (N,) or (B, N), or pictures
+    shape : (height, width), optional
+        Of one picture. Without it, a stack keeps its own, and rows are drawn as squares; a 2-D
+        input whose rows cannot be squares is one picture.
+    ax : Axes, optional
+        By default a new figure's.
+
+    Returns
+    -------
+    Axes
+
+    Raises
+    ------
+    HopfieldException
+        For a value that ``to_bool`` refuses, no patterns, or ones that do not fit the shape.
+
+    Examples
+    --------
+    >>> ax = plot.patterns(random_patterns(3, 60, rng=0), shape=(10, 6))
     """
     pictures = to_bool(patterns)
     if shape is None and pictures.ndim > 2:
@@ -67,10 +87,34 @@ def patterns(
 
 
 def trace(trace: Trace, what: Record | None = None, *, ax: Axes | None = None) -> Axes:
-    """Draw a recorded quantity against time; by default the first that the trace holds.
+    """Draw a recorded quantity against time.
 
-    ``what`` is ``"overlaps"``, ``"energy"``, ``"magnetization"`` or ``"state"``. Each replica gets
-    its own lines, in one colour for each pattern, or its own band of neurons.
+    Each replica gets its own lines, in one colour for each pattern, or its own band of neurons.
+
+    Parameters
+    ----------
+    trace : Trace
+    what : {"overlaps", "energy", "magnetization", "state"}, optional
+        By default the first of these that the trace holds.
+    ax : Axes, optional
+        By default a new figure's.
+
+    Returns
+    -------
+    Axes
+
+    Raises
+    ------
+    HopfieldException
+        If the trace has fewer than two rows, or does not hold ``what``.
+
+    Examples
+    --------
+    >>> net = HopfieldNetwork(200)
+    >>> net.train(random_patterns(3, 200, rng=0))
+    >>> sim = Simulation(net, net.patterns[0], temperature=0.8, rng=1)
+    >>> plot.trace(sim.run(50, record="overlaps")).get_ylabel()
+    'overlap'
     """
     names = "overlaps", "energy", "magnetization", "state"
     held = [name for name in names if getattr(trace, name) is not None]
@@ -98,11 +142,37 @@ def curves(
     ax: Axes | None = None,
     **style: Any,
 ) -> Axes:
-    """Draw a retrieval table's mean overlap, or the share of cues that end ``above`` a value.
+    """Draw a retrieval table's mean overlap against one of its parameters.
 
-    ``x`` is ``"load"``, ``"noise"`` or ``"temperature"``; by default the first that varies. Each
-    combination of the others gets a curve. Error bars are standard errors over the networks, since
-    one network's cues are not independent. ``style`` goes to ``Axes.errorbar``.
+    Error bars are standard errors over the networks, since one network's cues are not independent.
+
+    Parameters
+    ----------
+    table : structured array or DataFrame
+        From ``experiments.retrieval``.
+    x : {"load", "noise", "temperature"}, optional
+        By default the first that varies. Each combination of the others gets a curve.
+    above : float, optional
+        Instead draw the share of cues that end above this overlap.
+    ax : Axes, optional
+        By default a new figure's.
+    **style
+        For ``Axes.errorbar``.
+
+    Returns
+    -------
+    Axes
+
+    Raises
+    ------
+    HopfieldException
+        For a table with no rows, or an unknown ``x``.
+
+    Examples
+    --------
+    >>> table = experiments.retrieval(200, [0.05, 0.15, 0.25], noise=[0, 0.2], rng=0)
+    >>> plot.curves(table, above=0.9).get_xlabel()
+    'load P/N'
     """
     columns, scores, label = _scores(table, above)
     varying = [name for name in AXES if np.ptp(columns[name])]
@@ -127,7 +197,32 @@ def curves(
 
 
 def phase_map(table: Any, *, above: float | None = None, ax: Axes | None = None) -> Axes:
-    """Draw a retrieval table's mean overlap (or share ``above``) over load and temperature."""
+    """Draw a retrieval table's mean overlap as a colour, over load and temperature.
+
+    Parameters
+    ----------
+    table : structured array or DataFrame
+        From ``experiments.retrieval``.
+    above : float, optional
+        Instead draw the share of cues that end above this overlap.
+    ax : Axes, optional
+        By default a new figure's.
+
+    Returns
+    -------
+    Axes
+
+    Raises
+    ------
+    HopfieldException
+        Unless the table has one noise, several loads and several temperatures.
+
+    Examples
+    --------
+    >>> table = experiments.retrieval(100, [0.05, 0.2], temperature=[0, 0.5, 1], networks=2, rng=0)
+    >>> plot.phase_map(table).get_ylabel()
+    'temperature'
+    """
     columns, scores, label = _scores(table, above)
     if np.ptp(columns["noise"]):
         raise HopfieldException("The table has several noises: select the rows of one")

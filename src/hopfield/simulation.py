@@ -35,12 +35,19 @@ class Trace:
     Attributes
     ----------
     sweeps : int array, shape (rows,)
-        The simulation's sweep count at each row.
+        The simulation's sweep count at each row. Empty if nothing was recorded.
     energy : float array, shape (rows,)
     overlaps : float array, shape (rows, P)
     state : bool array, shape (rows, N), or of pictures
     magnetization : float array, shape (rows,)
         The mean spin.
+
+    Examples
+    --------
+    >>> sim = Simulation(HopfieldNetwork(50), random_patterns(8, 50, rng=0), rng=1)
+    >>> trace = sim.run(30, record="state", every=10)
+    >>> trace.sweeps.tolist(), trace.state.shape, trace.energy
+    ([10, 20, 30], (3, 8, 50), None)
     """
 
     sweeps: Indices
@@ -55,28 +62,60 @@ class Simulation:
 
     A flip costs ``dE``, its change in ``energy``. Zero temperature is the limit of the dynamics, so
     at a tie Glauber tosses a coin and Metropolis flips. Each step uses the network's weights and
-    bias as they are then, so it may be trained or edited in between. A pickled simulation
-    continues bit for bit.
+    bias as they are then, so it may be trained or edited in between. ``state``, ``temperature``,
+    ``field`` and ``clamp`` can be assigned. A pickled simulation continues bit for bit.
 
     Parameters
     ----------
     net : HopfieldNetwork
-    state : array-like
-        One pattern or picture. A batch of R makes R replicas with independent noise, and every
-        result gains a leading axis R.
-    temperature : float, or one a replica
+    state : one pattern or a batch, as ``net`` takes them
+        A batch of R makes R replicas with independent noise, and every result gains an axis R.
+    temperature : float or (R,) array-like
+        Zero or above, in the units of the fields: Hebb's memories melt at 1.
     dynamics : {"glauber", "metropolis"}
         Flip with probability ``1 / (1 + exp(dE / T))``, or ``min(1, exp(-dE / T))``.
     update : {"random", "sequential", "sync"}
-    field : float or array-like, optional
-        An external field: shared, or one a replica.
-    clamp : boolean mask, optional
-        True neurons keep their value: shared, or one a replica.
+        One neuron at a time in a new order each sweep, or by index, or all at once.
+    field : float, (N,) or (R, N) array-like, optional
+        An external field, added to each neuron's own.
+    clamp : (N,) or (R, N) boolean mask, optional
+        True neurons keep their value.
     exchange : bool
         Parallel tempering. After each sweep, neighbouring replicas swap states with probability
         ``min(1, exp((1/T1 - 1/T2) * (E1 - E2)))``, even and odd pairs in turn.
     rng : seed or Generator, optional
         Drawn from once, to seed the simulation's own generator.
+
+    Raises
+    ------
+    TypeError
+        If ``net`` is not a ``HopfieldNetwork``.
+    MatrixError
+        For a bad state, or an empty batch.
+    HopfieldException
+        For any other bad value, and for ``exchange`` without replicas, symmetric weights, and one
+        field and clamp for all.
+
+    References
+    ----------
+    Glauber, "Time-dependent statistics of the Ising model", Journal of Mathematical Physics 4,
+    1963.
+
+    Metropolis and others, "Equation of state calculations by fast computing machines", Journal of
+    Chemical Physics 21, 1953.
+
+    Hukushima and Nemoto, "Exchange Monte Carlo method and application to spin glass simulations",
+    Journal of the Physical Society of Japan 65, 1996.
+
+    Examples
+    --------
+    >>> pattern = random_patterns(1, 2000, rng=0)[0]
+    >>> net = HopfieldNetwork(2000)
+    >>> net.train(pattern)
+    >>> sim = Simulation(net, [pattern, pattern], temperature=[0.3, 2.0], rng=1)
+    >>> trace = sim.run(20)
+    >>> sim.overlaps[:, 0] > 0.9  # the cold replica holds the memory, and the hot one loses it
+    array([ True, False])
     """
 
     # What a pickle from before there were replicas lacks
@@ -120,7 +159,21 @@ class Simulation:
         return Chain(self._size, *self._method, seed)
 
     def step(self) -> int | Indices:
-        """Run one sweep, and return the number of neurons that flipped: an int, or ``(R,)``."""
+        """Run one sweep, which visits every neuron once.
+
+        Returns
+        -------
+        int, or ``(R,)`` for replicas
+            The number of neurons that flipped.
+
+        Examples
+        --------
+        >>> net = HopfieldNetwork(100)
+        >>> net.train(random_patterns(1, 100, rng=0))
+        >>> sim = Simulation(net, corrupt(net.patterns[0], 0.2, rng=1), rng=2)
+        >>> sim.step(), sim.step()
+        (20, 0)
+        """
         return self._chain.step(self._net._current.get())  # type: ignore[no-any-return]
 
     def run(
@@ -144,6 +197,27 @@ class Simulation:
             Record after every ``every``-th sweep of this call.
         progress : bool
             Show a tqdm bar.
+
+        Returns
+        -------
+        Trace
+            With ``sweeps // every`` rows of each recorded quantity.
+
+        Raises
+        ------
+        HopfieldException
+            For a bad count, temperature or name, and for the energy of asymmetric weights.
+        ImportError
+            For ``progress`` without tqdm.
+
+        Examples
+        --------
+        >>> net = HopfieldNetwork(100)
+        >>> net.train(random_patterns(1, 100, rng=0))
+        >>> sim = Simulation(net, random_patterns(1, 100, rng=1)[0], rng=2)
+        >>> trace = sim.run(50, temperature=np.linspace(2, 0, 50), record="energy", every=10)
+        >>> trace.energy.shape, sim.energy  # annealed to the ground state
+        ((5,), -49.5)
         """
         sweeps, every = integer("sweeps", sweeps, 0), integer("every", every, 1)
         temperatures = self._schedule(temperature, sweeps)

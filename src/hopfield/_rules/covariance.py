@@ -26,7 +26,12 @@ class Covariance(Outer):
     Parameters
     ----------
     activity : float
-        f, between 0 and 1.
+        f, at least 1e-12 and below 1.
+
+    Raises
+    ------
+    HopfieldException
+        For an activity out of range.
 
     References
     ----------
@@ -35,10 +40,12 @@ class Covariance(Outer):
 
     Examples
     --------
+    >>> patterns = random_patterns(400, 2000, activity=0.05, rng=0)
     >>> net = HopfieldNetwork(2000, rule=rules.Covariance(0.05))
-    >>> net.train(random_patterns(400, 2000, activity=0.05, rng=0))
-    >>> bool(net.stable().all())
-    True
+    >>> net.train(patterns)
+    >>> cue = corrupt(patterns[0], 0.2, keep_activity=True, rng=1)
+    >>> overlap(net.recall(cue).state, patterns[0])
+    1.0
     """
 
     activity: float

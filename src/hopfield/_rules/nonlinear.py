@@ -41,7 +41,7 @@ class NonlinearRule(Rule):
 
 @dataclass(frozen=True)
 class Polynomial(NonlinearRule):
-    """The energy ``-sum(F(m)) / (n * N**(n - 1))``, over the patterns' overlaps ``m = x @ s``.
+    """The energy ``-sum(F(m)) / (n * N**(n - 1))``, with ``m = x @ s`` for each pattern x.
 
     Parameters
     ----------
@@ -50,6 +50,11 @@ class Polynomial(NonlinearRule):
         random patterns.
     rectified : bool
         Whether F(m) is ``max(m, 0)**n``, and not ``m**n``. Inverses are then never memories.
+
+    Raises
+    ------
+    HopfieldException
+        For a degree out of range, or a ``rectified`` that is neither True nor False.
 
     References
     ----------
@@ -92,12 +97,18 @@ class Polynomial(NonlinearRule):
 
 @dataclass(frozen=True)
 class Exponential(NonlinearRule):
-    """The energy ``-log(sum(exp(beta * m))) / beta``, over the patterns' overlaps ``m = x @ s``.
+    """The energy ``-log(sum(exp(beta * m))) / beta``, with ``m = x @ s`` for each pattern x.
 
     Parameters
     ----------
     beta : float
-        Above zero. At the default, thousands of similar pictures are each a fixed point.
+        At the default, which ``rule="exponential"`` also gives, thousands of similar pictures are
+        each a fixed point. A small one blends the patterns near a cue.
+
+    Raises
+    ------
+    HopfieldException
+        Unless ``beta`` is finite and above zero.
 
     References
     ----------
