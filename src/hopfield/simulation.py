@@ -364,12 +364,14 @@ class Simulation:
         return cast(Ensemble, self._chain).exchange_rate if self._exchange else None
 
     def __repr__(self) -> str:
-        states = f"{self._count} replicas" if self._replicas else "one state"
+        states = f"{self._count} replica{'s' * (self._count != 1)}"
         coldest, hottest = np.min(self.temperature), np.max(self.temperature)
         heat = f"{coldest:g}" if coldest == hottest else f"{coldest:g} to {hottest:g}"
         return (
-            f"<{type(self).__name__} of {states} of size {self._size}, {self.dynamics} in "
-            f"{self.update} order at T = {heat}, after {self.sweeps} sweeps>"
+            f"<{type(self).__name__} of {states if self._replicas else 'one state'} of size "
+            f"{self._size}, {self.dynamics} in {self.update} order at T = {heat}"
+            f"{' with exchange' if self._exchange else ''}, "
+            f"after {self.sweeps} sweep{'s' * (self.sweeps != 1)}>"
         )
 
     def __getstate__(self) -> dict[str, Any]:
