@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from helpers import ROOT, python
 
@@ -29,5 +31,9 @@ def test_example(name, arguments, expected, tmp_path):
 
 def test_demo():
     printed = python(["-m", "hopfield"])
+    assert printed.splitlines()[1].endswith("present([1 0 0 0]) gives [1 0 1 0]")
     assert "4 of 4 exactly" in printed
+    assert "100 of 100 noisy" in printed
+    overlaps = [float(m) for m in re.findall(r"^ +overlap(.*)", printed, re.MULTILINE)[0].split()]
+    assert overlaps == pytest.approx([1, 0.96, 0.78, 0, 0], abs=0.15)  # m = tanh(m / T)
     assert "300,000 wrong neurons before, 0 after" in printed
