@@ -204,7 +204,7 @@ class ContinuousMemory:
         Returns
         -------
         Recall
-            With a ``state`` shaped like ``cues``, and a ``status`` of ``"fixed"`` or ``"limit"``.
+            ``state`` is shaped like ``cues``, and ``status`` is ``"fixed"`` or ``"limit"``.
 
         Raises
         ------
@@ -231,8 +231,8 @@ class ContinuousMemory:
     def energy(self, states: ArrayLike) -> float | Floats:
         """Return ``-log(mean(exp(beta * similarities))) / beta``.
 
-        Under ``"dot"`` it adds ``(q @ q + the largest x @ x) / 2``. It is never negative, and a step
-        of ``present`` never increases it.
+        Under ``"dot"`` it adds ``(q @ q + the largest x @ x) / 2``. It is never negative, and
+        a step of ``present`` never increases it.
 
         Parameters
         ----------

@@ -371,7 +371,7 @@ class HopfieldNetwork:
         NeuralNetworkError
             For a bad pattern or strength, or unequal numbers of cues and targets.
         HopfieldException
-            Unless the rule is Hebb's or ``Covariance``.
+            Unless the rule is Hebb's or ``Covariance``, or the call amounts to plain training.
 
         References
         ----------
