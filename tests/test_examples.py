@@ -13,6 +13,7 @@ from helpers import ROOT, python
         ("max_cut", [], "optimum 8,192: reached by the best"),
         ("spin_glass", ["--sweeps", 2000], "spin glass at T = 0.40: True; at T = 2.00: False"),
         ("simulation_loop", [], "identically: True"),
+        ("numba_loop", [], "at the second memory: True"),
         ("replay_sequence", [], "[1, 2, 3, 4, 5, 6, 7, 0, 1, 2, 3, 4]"),
         ("endless_stream", [], "recalled: 100 % of the latest 40, 0 % of 40 old ones"),
         ("capacity", ["--sizes", 300, "--networks", 2], "\n300 "),
@@ -25,6 +26,8 @@ def test_example(name, arguments, expected, tmp_path):
         pytest.importorskip("skimage" if name == "real_pictures" else "matplotlib")
     if name in ("max_cut", "published_figures"):
         pytest.importorskip("scipy")
+    if name == "numba_loop":
+        pytest.importorskip("numba")
     assert expected in python([ROOT / "examples" / f"{name}.py"], *arguments, cwd=tmp_path)
     assert len(list(tmp_path.glob("*.png"))) == bool(arguments)
 
