@@ -14,7 +14,7 @@ parser.add_argument(
     "suite",
     nargs="?",
     default="targets",
-    choices=["targets", "modern", "replicas", "modellers", "wide", "stress"],
+    choices=["targets", "modern", "replicas", "modellers", "compiled", "wide", "stress"],
     help="one family of models' rows, every call at shapes drawn from a seed, or the limits",
 )
 parser.add_argument("--only", default="", help="run the rows whose name matches this pattern")

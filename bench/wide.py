@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from bench import contests, everyday, harness
+from bench import compiled, contests, everyday, harness, modellers, modern, newer_calls, replicas
 
 OTHER_KINDS = ["dense Hebb", "float64", "Storkey", "projection", "perceptron"]
 
@@ -86,11 +86,53 @@ def rows(seed):
             yield row("", everyday.convert, name, near(size), batch, names="NB")
         yield row("random_patterns", everyday.random_patterns, near(size), batch, names="NB")
         yield row("corrupt", everyday.corrupt, near(size), batch, names="NB")
+        yield row("overlap", newer_calls.overlap, near(size), batch, names="NB")
+
+    for size, count, batch in [(100, 300, 1), (100, 300, 100), (2000, 9000, 1), (2000, 9000, 100)]:
+        yield row("nearest", modern.nearest, near(size), near(count), batch)
+        for rule in modern.RULES:
+            for contest in (modern.present, modern.recall, newer_calls.nonlinear_energy):
+                label = contest.__name__.removeprefix("nonlinear_")
+                yield row(label, contest, rule, near(size), near(count), batch)
+        side, names = round(near(size) ** 0.5), ("side", "P", "B")
+        for regime in modern.BETAS:
+            arguments = regime, side, near(count), batch
+            yield row("continuous present", modern.continuous, *arguments, names=names)
+        for method in ("nearest", "energy"):
+            arguments = method, side, near(count), batch
+            yield row("continuous", newer_calls.continuous, *arguments, names=names)
+
+    for size, batch in [(200, 1), (200, 100), (3000, 1), (3000, 100)]:
+        yield row("present, binary", newer_calls.present_binary, *shape(size, 0.05), batch)
+        yield row("recall, half known", newer_calls.complete, *shape(size, 0.02), batch)
+        yield row("QUBO energy", newer_calls.qubo_energy, near(size // 2), batch, names="NB")
+        for label, sequence in [("real strengths", False), ("sequence", True)]:
+            contest = partial(modellers.outer, sequence=sequence)
+            yield row(f"present, {label}", contest, *shape(size, 0.05), batch)
+        for method in ["fields", "energy"] + ["getMatrix"] * (batch == 1):
+            yield row("real strengths", newer_calls.weighted, method, *shape(size, 0.1), batch)
+        names = "degree", "N", "B"
+        for method in ["fields", "energy"] + ["to_sparse"] * (batch == 1):
+            arguments = method, near(8), near(10 * size), batch
+            yield row("sparse", newer_calls.on_a_graph, *arguments, names=names)
+        yield row("sparse present", replicas.present, near(8), near(10 * size), batch, names=names)
+        yield row("30 sweeps", replicas.on_a_graph, near(8), near(3 * size), batch, names=names)
+    for size in (400, 4000):
+        yield row("associate and present", newer_calls.associate, *shape(size, 0.05))
+        yield row("200 times fade, train, present", modellers.fading, near(size), 0.99, names="Nf")
+        yield row("present, covariance", modellers.covariance, *shape(size, 0.2))
+        yield row(
+            "20 sweeps, covariance", modellers.covariance, *shape(size, 0.2), 0.06, names="NPT"
+        )
+        yield row("present, 10 % connected", newer_calls.diluted_present, *shape(2 * size, 0.05))
+        yield row("64 replicas", replicas.hebb, *shape(size // 2, 0.05), 0.5, names="NPT")
+        yield row("64 replicas with exchange", replicas.tempering, near(size // 5))
+    yield from compiled.rows()
 
 
 def main(options):
     ratios = harness.print_table(rows(options.seed), options.only)
     print(
         f"\n{len(ratios)} rows: median {np.median(ratios):.2f}; {(ratios >= 2).sum()} reach 2, "
-        f"{(ratios < 0.9).sum()} are below 0.9"
+        f"{(ratios < 1).sum()} are below 1"
     )

@@ -127,6 +127,21 @@ cpdef cnp.ndarray overlaps(Patterns patterns, cnp.ndarray states, double divisor
     return job.run()
 
 
+def mutual_overlaps(Patterns patterns):
+    """X @ X.T"""
+    cdef Py_ssize_t count = patterns.rows.count
+    cdef int32_t[:, ::1] found = np.empty((count, count), np.int32)
+
+    def task(Py_ssize_t start, Py_ssize_t stop):
+        cdef BitRows some = some_rows(&patterns.rows, start, stop)
+        cdef int32_t[:, ::1] out = found
+        with nogil:
+            kernels.overlaps(&patterns.rows, &some, &out[start, 0])
+
+    split(task, count, count * overlaps_ns(patterns.rows.size, count))
+    return np.asarray(found, np.float64)
+
+
 # The highest overlap
 
 cdef struct Best:

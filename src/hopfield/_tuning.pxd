@@ -33,7 +33,8 @@ cdef enum:
     # Dense storage
     LARGEST_NARROWED = 20000  # neurons; above this the narrow copy would take too much memory
     COLUMNS_AT_ONCE = 2048
-    CUES_WORTH_BLAS = 40
+    CUES_WORTH_TABLES = 20
+    CUES_ON_TABLES = 256  # that share one set
     MOST_WAITING_PATTERNS = 128  # beside a matrix, before they are added to it...
     MOST_READS_WHILE_WAITING = 4  # ...or after so many reads
     # Packed storage

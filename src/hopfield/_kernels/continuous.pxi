@@ -1,9 +1,5 @@
 # Real-valued patterns: bounds on their similarities from bytes, and the similarities themselves.
 
-ctypedef fused real:
-    float
-    double
-
 cdef enum:
     CUES_IN_REGISTERS = 8
 

@@ -1,5 +1,5 @@
 from cpython.pycapsule cimport PyCapsule_New
-from libc.math cimport INFINITY, fabs, sqrt, sqrtf
+from libc.math cimport INFINITY, copysign, fabs, sqrt, sqrtf
 from libc.stdint cimport (
     INT16_MAX, INT32_MAX, int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t,
     uint64_t,
@@ -21,6 +21,7 @@ include "overlaps.pxi"
 include "decide.pxi"
 include "weighted_sum.pxi"
 include "reals.pxi"
+include "tables.pxi"
 include "weights.pxi"
 include "nonlinear.pxi"
 include "continuous.pxi"
@@ -51,11 +52,13 @@ kernels.add_flipped_rows = add_flipped_rows
 kernels.survey = survey
 kernels.narrow_rows = narrow_rows
 kernels.sum_rows = sum_rows
+kernels.sum_by_tables = sum_by_tables
 kernels.add_row = add_row
 kernels.total = total_of
 kernels.count_set = count_set
 kernels.dot = dot
 kernels.column_sum = column_sum
+kernels.snap_rows = snap_rows
 kernels.projected_sum = projected_sum
 kernels.project_flip = project_flip
 kernels.projected_sums = projected_sums

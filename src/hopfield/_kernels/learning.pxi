@@ -60,26 +60,51 @@ cdef void add_outers(const double* old, const uint64_t* panels, Py_ssize_t count
             new[i * size + i] = old[i * size + i] if old != NULL else 0
 
 
-cdef void storkey_rows(const double* old, const double* pattern, const double* change,
-                       const double* following, double dust, Py_ssize_t size, Py_ssize_t first,
-                       Py_ssize_t last, double* new, double* fields) noexcept nogil:
+cdef inline void storkey_block(const Storkey* step, Py_ssize_t i, Py_ssize_t start, Py_ssize_t n,
+                               double* lanes, double* beyond) noexcept nogil:
+    """Up to 16 weights of row i, from column `start` on; `beyond` is NULL on the diagonal."""
+    cdef double weights[16]
+    cdef double sums[16]
+    cdef double keep = 1 + 2.0 / step.size, weight
+    cdef Py_ssize_t k, at = i * step.size + start
+    memcpy(weights, step.old + at, 8 * n)
+    if step.pattern != NULL:
+        for k in range(n):
+            weight = keep * weights[k] + (step.pattern[i] * step.change[start + k]
+                                          + step.change[i] * step.pattern[start + k])
+            weights[k] = 0 if fabs(weight) < step.dust else weight
+        if beyond == NULL:
+            weights[i - start] = 0
+        memcpy(step.new + at, weights, 8 * n)
+    for k in range(n):
+        lanes[k] += weights[k] * step.following[start + k]
+    if beyond != NULL:
+        for k in range(n):
+            sums[k] = beyond[start + k] + weights[k] * step.following[i]
+        memcpy(beyond + start, sums, 8 * n)
+
+
+cdef void storkey_rows(const Storkey* shared, Py_ssize_t first, Py_ssize_t last, double* fields,
+                       double* beyond) noexcept nogil:
     """Some rows of new = (1 + 2/N) old + outer(pattern, change) + its transpose, diagonal zero.
 
-    A weight below `dust` becomes zero. While a row is in cache, also takes its field for the
-    following pattern. `new` may be `old`.
+    A row starts at the multiple of 16 before its diagonal. Its share of the following pattern's
+    fields goes to `fields` for its own neuron, and to `beyond` for those whose rows start later.
     """
-    cdef Py_ssize_t i, j
-    cdef double keep = 1 + 2.0 / size, own_spin, own_change, weight
-    cdef const double* source
-    cdef double* row
+    cdef Storkey step = shared[0]
+    cdef Py_ssize_t i, block, size = step.size, whole = size // 16
+    cdef double lanes[16]
+    memset(beyond + first, 0, 8 * (size - first))
     for i in range(first, last):
-        source, row = old + i * size, new + i * size
-        own_spin, own_change = pattern[i], change[i]
-        for j in range(size):
-            weight = keep * source[j] + (own_spin * change[j] + own_change * pattern[j])
-            row[j] = 0 if fabs(weight) < dust else weight
-        row[i] = 0
-        fields[i] = dot(row, following, size)
+        memset(lanes, 0, sizeof(lanes))
+        if i < 16 * whole:
+            storkey_block(&step, i, i & -16, 16, lanes, NULL)
+            for block in range(i // 16 + 1, whole):
+                storkey_block(&step, i, 16 * block, 16, lanes, beyond)
+        if size % 16:
+            storkey_block(
+                &step, i, 16 * whole, size % 16, lanes, beyond if i < 16 * whole else NULL)
+        fields[i] = sum_sixteen(lanes)
 
 
 cdef Py_ssize_t perceptron_correct(int16_t* weights, const int16_t* pattern, Py_ssize_t size,

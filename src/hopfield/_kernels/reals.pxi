@@ -6,6 +6,10 @@ ctypedef fused weight:
     float
     double
 
+ctypedef fused real:
+    float
+    double
+
 ctypedef fused running_sum:
     int32_t
     double
@@ -178,6 +182,19 @@ cdef double column_sum(const double* weights, Py_ssize_t size, const int8_t* sta
     for i in range(size):
         total += (2 * (states[i] > 0) - 1) * weights[i * size + column]
     return total
+
+
+cdef void snap_rows(double* rows, Py_ssize_t count, Py_ssize_t length, double rounder,
+                    double* totals, double* squares) noexcept nogil:
+    """Round to the last bit of `rounder`. Adds up the rows, and writes their squared lengths."""
+    cdef Py_ssize_t j, k
+    cdef double* row
+    for j in range(count):
+        row = rows + j * length
+        for k in range(length):
+            row[k] = copysign((fabs(row[k]) + rounder) - rounder, row[k])
+            totals[k] += row[k]
+        squares[j] = dot(row, row, length)
 
 
 cdef inline double projected_sum(void* state, const int8_t* states,

@@ -14,6 +14,7 @@ from hopfield._kernels.visits cimport RealRows, Tracking, Visits
 cdef enum:
     LINE_WORDS = 8  # a cache line, and the widest vector
     CUES_AT_ONCE = 16  # the most cues that `sum_rows` takes in one call
+    STRIP_BYTES = 256  # of a row in `sum_by_tables`; eight tables of them fill the first cache
     SKETCH_BLOCK = 256  # neurons, to which a sketch's rows and sums are padded
     UNSURE = 2  # what `decide` writes for a neuron too close to call
 
@@ -65,6 +66,15 @@ cdef struct Squares:  # one state's overlaps: see cubic.pyx
     int64_t total, squares  # their sum, and that of their squares
     double scale  # 1 / (3 N**2)
 
+cdef struct Storkey:  # one pattern's pass over the weights
+    Py_ssize_t size
+    const double* old
+    double* new  # may be `old`
+    const double* pattern  # NULL to change nothing
+    const double* change
+    const double* following
+    double dust  # a smaller weight becomes zero
+
 cdef struct Kernels:
     # values.pxi
     int classify(const void* values, char kind, int width, Py_ssize_t n,
@@ -112,10 +122,15 @@ cdef struct Kernels:
     double dot(const double* a, const double* b, Py_ssize_t n) noexcept nogil
     double column_sum(const double* weights, Py_ssize_t size, const int8_t* states,
                       Py_ssize_t column) noexcept nogil
+    void snap_rows(double* rows, Py_ssize_t count, Py_ssize_t length, double rounder,
+                   double* totals, double* squares) noexcept nogil
     double projected_sum(void* projector, const int8_t* states, Py_ssize_t neuron) noexcept nogil
     void project_flip(void* projector, Py_ssize_t neuron, int spin) noexcept nogil
     void projected_sums(const Projector* projector, const int8_t* states, Py_ssize_t first,
                         Py_ssize_t last, double* sums) noexcept nogil
+    # tables.pxi
+    void sum_by_tables(const RealRows* rows, const BitRows* states, Py_ssize_t first, Py_ssize_t n,
+                       double* sums) noexcept nogil
     # nonlinear.pxi
     int32_t smallest(const int32_t* values, Py_ssize_t n) noexcept nogil
     Py_ssize_t pick_outside(const int32_t* values, Py_ssize_t n, int32_t low, int32_t high,
@@ -165,9 +180,8 @@ cdef struct Kernels:
                    Py_ssize_t first, Py_ssize_t last, double* new) noexcept nogil
     void add_outers(const double* old, const uint64_t* panels, Py_ssize_t count, int sign,
                     Py_ssize_t size, Py_ssize_t first, Py_ssize_t last, double* new) noexcept nogil
-    void storkey_rows(const double* old, const double* pattern, const double* change,
-                      const double* following, double dust, Py_ssize_t size, Py_ssize_t first,
-                      Py_ssize_t last, double* new, double* fields) noexcept nogil
+    void storkey_rows(const Storkey* step, Py_ssize_t first, Py_ssize_t last, double* fields,
+                      double* beyond) noexcept nogil
     Py_ssize_t perceptron_correct(int16_t* weights, const int16_t* pattern, Py_ssize_t size,
                                   Py_ssize_t stride, int32_t margin, int16_t* wrong) noexcept nogil
 

@@ -1,47 +1,80 @@
 """The compiled loops of the rules other than Hebb's."""
 
+cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport fabs, sqrt
-from libc.stdint cimport int16_t
+from libc.stdint cimport int16_t, uint64_t
+from libc.string cimport memcpy
 
+from hopfield._bits cimport Patterns
+from hopfield._buffers cimport data
 from hopfield._kernels.dispatch cimport kernels
-from hopfield._tuning cimport bytewise_ns, fresh_ns, limits, stream_ns
+from hopfield._kernels.table cimport STRIP_BYTES, BitRows, Storkey, ceil_div, line_aligned
+from hopfield._kernels.visits cimport RealRows
+from hopfield._tuning cimport CUES_ON_TABLES, bytewise_ns, fresh_ns, limits, stream_ns
 
 import numpy as np
 
+from hopfield._arrays import new_array
 from hopfield._threads import split
+
+cnp.import_array()
+
+cdef enum:
+    BAND = 64  # rows, whose share of the fields is summed apart so that threads change no rounding
 
 
 def storkey_train(const double[:, ::1] old, const double[:, ::1] patterns, double dust,
                   double[:, ::1] new):
-    """Write to `new`, which may be `old`, the weights after these patterns. False on overflow."""
-    cdef Py_ssize_t size = old.shape[0], count = patterns.shape[0], p, j
+    """Write to `new`, which may be `old`, the weights after these patterns. False on overflow.
+
+    Only the upper triangle is complete: see `mirror`.
+    """
+    cdef Py_ssize_t size = old.shape[0], count = patterns.shape[0], p, j, band
+    cdef Py_ssize_t bands = ceil_div(size, BAND)
     cdef double[::1] change = np.empty(size), fields = np.empty(size)
+    cdef double[:, ::1] beyond = np.empty((bands, size))
 
-    def first_fields(Py_ssize_t first, Py_ssize_t last):
-        cdef Py_ssize_t i
-        with nogil:
-            for i in range(first, last):
-                fields[i] = kernels.dot(&old[i, 0], &patterns[0, 0], size)
-
-    def update(Py_ssize_t first, Py_ssize_t last):
-        cdef const double* source = &old[0, 0] if p == 0 else &new[0, 0]
-        cdef const double* pattern = &patterns[p, 0]
+    def task(Py_ssize_t start, Py_ssize_t stop):
+        """Pass -1 changes nothing, and is for the first fields."""
+        cdef const double* source = &old[0, 0] if p <= 0 else &new[0, 0]
+        cdef const double* pattern = &patterns[p, 0] if p >= 0 else NULL
         cdef const double* following = &patterns[min(p + 1, count - 1), 0]
+        cdef Storkey step = Storkey(size, source, &new[0, 0], pattern, &change[0], following, dust)
+        cdef Py_ssize_t k, band
         with nogil:
-            kernels.storkey_rows(source, pattern, &change[0], following, dust, size, first, last,
-                                 &new[0, 0], &fields[0])
+            for k in range(start, stop):
+                band = bands - 1 - k // 2 if k % 2 else k // 2  # long and short ones in turn
+                kernels.storkey_rows(&step, band * BAND, min(size, band * BAND + BAND), &fields[0],
+                                     &beyond[band, 0])
 
-    # The first passes meet untouched pages, which take far longer.
-    split(first_fields, size, fresh_ns(size * size))
-    for p in range(count):
-        for j in range(size):
-            change[j] = (patterns[p, j] / 2 - fields[j]) / size
-        split(update, size, stream_ns(size * size) if p else fresh_ns(2 * size * size))
+    for p in range(-1, count):
+        # The first passes meet untouched pages, which take far longer.
+        split(task, bands, stream_ns(size * size / 2) if p > 0 else fresh_ns(size * size))
+        for band in range(bands):
+            for j in range(band * BAND, size):
+                fields[j] += beyond[band, j]
         for j in range(size):  # a row's field is finite only if all its weights are
             if not fabs(fields[j]) < 1e280:
                 return False
+            change[j] = (patterns[min(p + 1, count - 1), j] / 2 - fields[j]) / size
     return True
+
+
+def mirror(double[:, ::1] weights):
+    """Copy the upper triangle to the lower."""
+    cdef Py_ssize_t size = weights.shape[0]
+
+    def task(Py_ssize_t first, Py_ssize_t last):
+        cdef Py_ssize_t block, top, i, j
+        with nogil:
+            for block in range(ceil_div(last - first, 8)):  # eight columns share a cache line
+                top = first + 8 * block
+                for j in range(min(last, top + 8)):
+                    for i in range(max(top, j + 1), min(last, top + 8)):
+                        weights[i, j] = weights[j, i]
+
+    split(task, size, fresh_ns(size * size), 8, uneven=True)
 
 
 def perceptron_pass(int16_t[:, ::1] weights, const int16_t[:, ::1] patterns, int margin):
@@ -94,3 +127,32 @@ def orthonormalizer(const double[:, ::1] gram, double negligible):
     result, indices = np.zeros((count, rank)), np.asarray(used)[:rank]
     result[indices] = np.asarray(recipes)[:rank, :rank]
     return result, indices
+
+
+def combinations(Patterns patterns, const double[:, ::1] recipe, const Py_ssize_t[::1] used):
+    """X.T @ recipe, for a recipe from `orthonormalizer`: column k ends at row used[k]."""
+    cdef Py_ssize_t size = patterns.rows.size, rank = len(used), strip = STRIP_BYTES // 8
+    cdef Py_ssize_t depth = ceil_div(patterns.rows.count, 64)
+    cdef cnp.ndarray bits = patterns.by_neuron(False), result = new_array((size, rank))
+
+    def task(Py_ssize_t top, Py_ssize_t bottom):
+        cdef RealRows rows = RealRows(<void*>&recipe[0, 0], 8, 0, rank, rank, NULL)
+        cdef BitRows neurons = BitRows(NULL, 0, patterns.rows.count, depth)
+        cdef cnp.ndarray space = np.empty(CUES_ON_TABLES * strip + 8)
+        cdef double* sums = <double*>line_aligned(data(space))
+        cdef double* out = <double*>data(result)
+        cdef Py_ssize_t part, first, n, b
+        with nogil:
+            while top < bottom:
+                neurons.bits = <uint64_t*>line_aligned(data(bits)) + top * depth
+                neurons.count = min(bottom - top, <Py_ssize_t>CUES_ON_TABLES)
+                for part in range(ceil_div(rank, strip)):
+                    first, n = part * strip, min(strip, rank - part * strip)
+                    rows.count = used[first + n - 1] + 1
+                    kernels.sum_by_tables(&rows, &neurons, first, n, sums)
+                    for b in range(neurons.count):
+                        memcpy(out + (top + b) * rank + first, sums + b * strip, 8 * n)
+                top += neurons.count
+
+    split(task, size, fresh_ns(size * rank), 64)
+    return result

@@ -6,8 +6,8 @@ from hopfield._arrays import copy_rows, matmul, new_array, require_matrix
 from hopfield._bits import Patterns
 from hopfield._files.archive import Arrays, Saved, require
 from hopfield._model import Model
-from hopfield._overlaps import overlaps
-from hopfield._rules.loops import orthonormalizer
+from hopfield._overlaps import mutual_overlaps
+from hopfield._rules.loops import combinations, orthonormalizer
 from hopfield._rules.rule import Rule
 from hopfield._storage.dense import Dense
 from hopfield._storage.low_rank import LowRank
@@ -66,10 +66,12 @@ def extended(basis: Floats, patterns: Patterns) -> Floats:
     negligible counts as dependent. Those that a Gram matrix cannot resolve wait for the next round.
     """
     size, negligible = patterns.size, training_tolerance(patterns.size)
-    spins, remainders = patterns.to_spins(), new_array((size, len(patterns)))
-    copy_rows(remainders, spins.T)
+    if not basis.size:
+        basis, patterns = first_directions(patterns, negligible)
+    remainders = new_array((size, len(patterns)))
+    copy_rows(remainders, patterns.to_spins().T)
     while remainders.shape[1] and basis.shape[1] < size:
-        gram = project_out(basis, remainders) if basis.size else overlaps(patterns, spins)
+        gram = project_out(basis, remainders)
         alive = gram.diagonal() > negligible
         if not alive.any():
             break
@@ -77,14 +79,32 @@ def extended(basis: Floats, patterns: Patterns) -> Floats:
         alive[used] = False
         directions, remainders = remainders, np.compress(alive, remainders, axis=1)
         directions = transform(directions, recipe)
-        # Rounding leaves those only nearly orthonormal, and a second pass is enough. The first
-        # Gram matrix of all is exact, so it can show that none is needed.
-        error = np.sum((matmul(matmul(recipe.T, gram), recipe) - np.eye(len(used))) ** 2) ** 0.5
-        if basis.size or error * size**0.5 > negligible / 16:
-            gram = project_out(basis, directions)
-            directions = transform(directions, orthonormalizer(gram, 0.25)[0])
-        basis = side_by_side(basis, directions) if basis.size else directions
+        basis = side_by_side(basis, polished(basis, directions))
     return basis
+
+
+def first_directions(patterns: Patterns, negligible: float) -> tuple[Floats, Patterns]:
+    """The first round, from the bits, and the patterns that it did not use.
+
+    This Gram matrix is exact, so it can show that no second pass is needed.
+    """
+    gram = mutual_overlaps(patterns)
+    recipe, used = orthonormalizer(gram, negligible)
+    directions = combinations(patterns, recipe, used)
+    probes = np.sin(np.arange(8.0 * len(used)) ** 2).reshape(
+        -1, 8
+    )  # scattered, with rows of length 2
+    error = (
+        np.sum((matmul(recipe.T, matmul(gram, matmul(recipe, probes))) - probes) ** 2) ** 0.5 / 2
+    )
+    if error * patterns.size**0.5 > negligible / 16:
+        directions = polished(directions[:, :0], directions)
+    return directions, patterns.without(used.tolist())
+
+
+def polished(basis: Floats, directions: Floats) -> Floats:
+    """Rounding leaves new directions only nearly orthonormal, and a second pass is enough."""
+    return transform(directions, orthonormalizer(project_out(basis, directions), 0.25)[0])
 
 
 def row_blocks(*arrays: Floats) -> list[slice]:

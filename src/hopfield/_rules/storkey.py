@@ -4,7 +4,7 @@ from hopfield._arrays import new_matrix
 from hopfield._bits import Patterns
 from hopfield._files.archive import Arrays, Saved
 from hopfield._model import Model
-from hopfield._rules.loops import storkey_train
+from hopfield._rules.loops import mirror, storkey_train
 from hopfield._rules.rule import Rule
 from hopfield._spins import float_spins
 from hopfield._storage.dense import Dense
@@ -27,6 +27,7 @@ class Storkey(Rule):
                     f"{size} neurons, far past its capacity: train fewer, or use 'projection'"
                 )
             old = weights
+        mirror(weights)
         return model.learnt(self, model.patterns + new, Dense(weights, tolerance, symmetric=True))
 
     def arrays(self, model: Model) -> Arrays:

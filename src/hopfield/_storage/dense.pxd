@@ -28,5 +28,6 @@ cdef class Dense(Storage):
     cdef void adopt(self, cnp.ndarray copy) noexcept
     cdef double slack(self, const RealRows* rows) noexcept nogil
     cdef const RealRows* rows_for(self, bint precise) noexcept nogil
+    cdef int step_by_tables(self, const Step* block, const RealRows* rows) noexcept nogil
     cdef void deliver(self, const Step* block, Py_ssize_t start, Py_ssize_t first, Py_ssize_t last,
                       const RealRows* rows, double* sums) noexcept nogil

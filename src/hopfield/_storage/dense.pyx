@@ -8,16 +8,18 @@ gets its one defining sum: its float64 column, added from top to bottom.
 cimport cython
 cimport numpy as cnp
 from libc.math cimport INFINITY, isfinite
-from libc.stdint cimport int8_t, int32_t
+from libc.stdint cimport int8_t, int32_t, uint64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
 from hopfield._buffers cimport data, row_count
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.lanes cimport Columns, LaneSource
-from hopfield._kernels.table cimport CUES_AT_ONCE, UNSURE, Step, line_aligned, round_up
+from hopfield._kernels.table cimport (
+    CUES_AT_ONCE, LINE_WORDS, STRIP_BYTES, UNSURE, BitRows, Step, ceil_div, line_aligned, round_up,
+)
 from hopfield._kernels.visits cimport RealRows, Sums
-from hopfield._spins cimport float_spins, sum_along
+from hopfield._spins cimport sum_along
 from hopfield._storage.matrices cimport (
     DIAGONAL, MASS, PEAK, ROUNDING, TOTALS, rows_in, survey_columns,
 )
@@ -26,13 +28,12 @@ from hopfield._storage.storage cimport (
 )
 from hopfield._storage.tracker cimport Tracker
 from hopfield._tuning cimport (
-    COLUMNS_AT_ONCE, CUES_WORTH_BLAS, LARGEST_NARROWED, column_lanes_ns, column_ns, dense_step_ns,
-    many_columns, stream_ns,
+    COLUMNS_AT_ONCE, CUES_ON_TABLES, CUES_WORTH_TABLES, LARGEST_NARROWED, column_lanes_ns,
+    column_ns, dense_step_ns, many_columns, stream_ns,
 )
 
 import numpy as np
 
-from hopfield._arrays import matmul
 from hopfield._storage.matrices import equals_transpose, narrowed, surveyed
 from hopfield._threads import split
 
@@ -148,7 +149,8 @@ cdef class Dense(Storage):
         It takes 2 * (the rarer sign's rows) - (all rows). The former's error counts twice but has
         half the terms, so that makes 2, and the defining sum's own error 1 more. In float32, a
         weight is rounded once and then in three levels of addition: 4 * 2**-24 of the mass, which
-        is doubled too. Call it 9 * 2**-24, against a rounding of N * 2**-53.
+        is doubled too. Call it 9 * 2**-24, against a rounding of N * 2**-53. The tables' sums have
+        five levels and no doubling, and so stay within the same.
         """
         if self.rounding == NULL:
             return 0
@@ -160,6 +162,8 @@ cdef class Dense(Storage):
     cdef int step(self, const Step* block) noexcept nogil:
         cdef Py_ssize_t size = self.size, top = 0, first, last, count, b
         cdef const RealRows* rows = self.rows_for(block.fired == NULL)
+        if block.count >= CUES_WORTH_TABLES and rows.width > 2:
+            return self.step_by_tables(block, rows)
         cdef void* memory = malloc(64 + 12 * round_up(min(size, <Py_ssize_t>COLUMNS_AT_ONCE), 32)
                                    * min(block.count, <Py_ssize_t>CUES_AT_ONCE))
         if memory == NULL:
@@ -175,6 +179,28 @@ cdef class Dense(Storage):
                                  sums + b * round_up(last - first, 32))
                 first = last
             top += count
+        free(memory)
+        return 0
+
+    cdef int step_by_tables(self, const Step* block, const RealRows* rows) noexcept nogil:
+        cdef Py_ssize_t size = self.size, strip = STRIP_BYTES // rows.width, top = 0, first, last, b
+        cdef Py_ssize_t at_once = ceil_div(block.count, ceil_div(block.count, CUES_ON_TABLES))
+        cdef BitRows cues = BitRows(NULL, at_once, size, round_up(ceil_div(size, 64), LINE_WORDS))
+        cdef void* memory = malloc(64 + 8 * at_once * (strip + cues.stride))
+        if memory == NULL:
+            return -1
+        cdef double* sums = <double*>line_aligned(memory)
+        cues.bits = <uint64_t*>(sums + at_once * strip)
+        while top < block.count:
+            cues.count, first = min(block.count - top, at_once), block.first
+            kernels.pack(block.cues + top * size, &cues)
+            while first < block.last:
+                last = min(block.last, first + strip)
+                kernels.sum_by_tables(rows, &cues, first, last - first, sums)
+                for b in range(cues.count):
+                    self.deliver(block, (top + b) * size, first, last, rows, sums + b * strip)
+                first = last
+            top += at_once
         free(memory)
         return 0
 
@@ -199,21 +225,19 @@ cdef class Dense(Storage):
 
     cdef int respond_long(self, cnp.ndarray cues, Thresholds thresholds, cnp.ndarray out) except -1:
         cdef Py_ssize_t count = row_count(cues)
-        if count >= CUES_WORTH_BLAS and self.width > 2:
-            return self.respond_by_blas(cues, thresholds, out, self.slack(&self.doubles))
-        if count >= 2 * CUES_AT_ONCE:
-            return Storage.respond_long(self, cues, thresholds, out)
+        cdef bint tabled = count >= CUES_WORTH_TABLES and self.width > 2
+        cdef double cost = count * self.step_ns / (8 if tabled else 1)
 
-        def task(Py_ssize_t first, Py_ssize_t last):
+        def by_neuron(Py_ssize_t first, Py_ssize_t last):
             cdef Step part = step_for(cues, thresholds, out, 0, count)
             part.first, part.last = first, last
             self.run(part)
 
-        split(task, self.size, count * self.step_ns, 32)
-        return 0
-
-    cdef int multiply(self, cnp.ndarray states, cnp.ndarray sums) except -1:
-        matmul(float_spins(states), self.values, sums)
+        if count < 2 * (CUES_ON_TABLES if tabled else CUES_AT_ONCE):
+            split(by_neuron, self.size, cost, 64 if tabled else 32)
+        else:
+            split(lambda start, stop: self.run(step_for(cues, thresholds, out, start, stop)),
+                  count, cost, CUES_ON_TABLES // 2 if tabled else 1)
         return 0
 
     cdef Tracker tracker(self, bint one_at_a_time, bint precise):

@@ -14,11 +14,12 @@ from libc.stdlib cimport free
 from hopfield._bits cimport Patterns
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport BitRows, Step, sums_of
-from hopfield._overlaps cimport Probe, load_cues, new_probe, overlaps
+from hopfield._overlaps cimport Probe, load_cues, new_probe
 
 import numpy as np
 
 from hopfield._arrays import matmul
+from hopfield._overlaps import mutual_overlaps
 from hopfield._threads import with_blas
 
 cnp.import_array()
@@ -30,9 +31,7 @@ cdef class Gram:
     def __init__(self, Patterns patterns, Py_ssize_t rank, double tolerance):
         """For at most N/2 patterns."""
         size, count = patterns.size, len(patterns)
-        gram = np.vstack([overlaps(patterns, patterns[top:top + 64].to_bools())
-                          for top in range(0, count, 64)])
-        values, vectors = with_blas(np.linalg.eigh, gram)
+        values, vectors = with_blas(np.linalg.eigh, mutual_overlaps(patterns))
         largest, least = values[count - 1], max(values[count - rank], 1e-100)
         values, vectors = np.maximum(values[count - rank:], least), vectors[:, count - rank:]
         self.patterns, self.inverse = patterns, matmul(vectors / values, vectors.T)

@@ -6,7 +6,7 @@ then do not depend on the order of addition, nor on the flips that led to s.
 
 cimport cython
 cimport numpy as cnp
-from libc.math cimport INFINITY, copysign, fabs, sqrt
+from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int8_t, int32_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
@@ -22,7 +22,7 @@ from hopfield._storage.storage cimport TIE, Storage, Thresholds, energies_of_squ
 from hopfield._storage.tracker cimport Tracker
 from hopfield._tuning cimport (
     LARGEST_GRAM, MULTIPLIES_AT_ONCE, fresh_ns, gram_inverse_ns, gram_step_ns, limits,
-    low_rank_refresh_pays, low_rank_step_ns,
+    low_rank_refresh_pays, low_rank_step_ns, rows_for_blas,
 )
 
 import math
@@ -47,13 +47,9 @@ def snap_to_grid(double[:, ::1] basis):
 
     def task(Py_ssize_t first, Py_ssize_t last):
         cdef double[::1] totals = np.zeros(rank)
-        cdef Py_ssize_t j, k
         with nogil:
-            for j in range(first, last):
-                for k in range(rank):
-                    basis[j, k] = copysign((fabs(basis[j, k]) + rounder) - rounder, basis[j, k])
-                    totals[k] += basis[j, k]
-                lengths[j] = kernels.dot(&basis[j, 0], &basis[j, 0], rank)
+            kernels.snap_rows(
+                &basis[first, 0], last - first, rank, rounder, &totals[0], &lengths[first])
         parts.append(totals)
 
     split(task, size, fresh_ns(size * rank) / 2)
@@ -198,6 +194,23 @@ cdef class LowRank(Storage):
                 self.deliver(&part, 0, values)
 
         split(task, self.size, self.step_ns)
+        return 0
+
+    cdef int respond_by_blas(self, cnp.ndarray cues, Thresholds thresholds, cnp.ndarray out,
+                             double slack) except -1:
+        """Through `multiply`, whose error is at most slack * rounding."""
+        cdef Py_ssize_t size = self.size, count = row_count(cues), start, b, n
+        cdef Py_ssize_t rows = min(count, rows_for_blas(size))
+        cdef cnp.ndarray sums = None if thresholds is None else np.empty((rows, size))
+        cdef Step part
+        for start in range(0, count, <object>rows):
+            n = min(rows, count - start)
+            self.multiply(cues[start:start + n], out[start:start + n] if sums is None else sums[:n])
+            for b in range(0 if sums is None else n):
+                part = step_for(cues, thresholds, out, start + b, start + b + 1)
+                if kernels.decide(
+                        &part, 0, 0, size, <double*>data(sums) + b * size, self.rounding, slack):
+                    self.run(part)
         return 0
 
     cdef int multiply(self, cnp.ndarray states, cnp.ndarray sums) except -1:

@@ -54,14 +54,11 @@ cdef class Storage:
     # These are only for speed:
     cdef int prepare(self) except -1
     cdef int respond_long(self, cnp.ndarray cues, Thresholds thresholds, cnp.ndarray out) except -1
-    cdef int multiply(self, cnp.ndarray states, cnp.ndarray sums) except -1
     cdef double lanes_ns(self) except -1
     cdef int offer_lanes(self, LaneSource* source) except -1
 
     # These drive the above:
     cdef int respond(self, cnp.ndarray cues, Thresholds thresholds, cnp.ndarray out) except -1
-    cdef int respond_by_blas(self, cnp.ndarray cues, Thresholds thresholds, cnp.ndarray out,
-                             double slack) except -1
     cdef int run(self, Step block) except -1
     cdef cnp.ndarray sums(self, cnp.ndarray states)
 

@@ -12,9 +12,7 @@ from hopfield._kernels.lanes cimport LaneSource
 from hopfield._kernels.table cimport Step
 from hopfield._spins cimport sum_along
 from hopfield._storage.tracker cimport Tracker
-from hopfield._tuning cimport limits, rows_for_blas
-
-import numpy as np
+from hopfield._tuning cimport limits
 
 from hopfield._threads import split
 from hopfield.errors import MatrixError
@@ -85,10 +83,6 @@ cdef class Storage:
               row_count(cues), row_count(cues) * self.step_ns)
         return 0
 
-    cdef int multiply(self, cnp.ndarray states, cnp.ndarray sums) except -1:
-        """Estimate a batch's sums, for `respond_by_blas`."""
-        raise NotImplementedError
-
     cdef double lanes_ns(self) except -1:
         """For one visit in all lanes: see lanes.pxi. Infinite if the storage offers none."""
         return INFINITY
@@ -105,23 +99,6 @@ cdef class Storage:
         if count * self.step_ns < limits.brief:
             return check(self.step(&whole))
         return self.respond_long(cues, thresholds, out)
-
-    cdef int respond_by_blas(self, cnp.ndarray cues, Thresholds thresholds, cnp.ndarray out,
-                             double slack) except -1:
-        """Through `multiply`, whose error is at most slack * rounding."""
-        cdef Py_ssize_t size = self.size, count = row_count(cues), start, b, n
-        cdef Py_ssize_t rows = min(count, rows_for_blas(size))
-        cdef cnp.ndarray sums = None if thresholds is None else np.empty((rows, size))
-        cdef Step part
-        for start in range(0, count, <object>rows):
-            n = min(rows, count - start)
-            self.multiply(cues[start:start + n], out[start:start + n] if sums is None else sums[:n])
-            for b in range(0 if sums is None else n):
-                part = step_for(cues, thresholds, out, start + b, start + b + 1)
-                if kernels.decide(
-                        &part, 0, 0, size, <double*>data(sums) + b * size, self.rounding, slack):
-                    self.run(part)
-        return 0
 
     cdef int run(self, Step block) except -1:
         cdef int status
