@@ -69,6 +69,13 @@ static inline floats magnitudes(floats v) {
     ints bits = *(ints *)&v & INT32_MAX;
     return *(floats *)&bits;
 }
+/* A true comparison gives a lane -1, but a scalar 1. */
+#define lanes_where(type, condition) (type)(WORD_LANES > 1 ? (condition) : -(condition))
+static inline reals zero_below(reals v, double least) {
+    words bits = *(words *)&v, size = bits & INT64_MAX;
+    bits &= ~lanes_where(words, *(reals *)&size < same_reals(least));
+    return *(reals *)&bits;
+}
 #define SUM_LANES(name, type, lane) \
     static inline double name(type v) { \
         lane x[sizeof v / sizeof(lane)]; \
@@ -180,8 +187,6 @@ static inline int32_t sum_ints(ints v) {
     for (int i = 0; i < INT_LANES; i++) sum += ((int32_t *)&v)[i];
     return sum;
 }
-/* A true comparison gives a lane -1, but a scalar 1. */
-#define lanes_where(type, condition) (type)(WORD_LANES > 1 ? (condition) : -(condition))
 static inline ints add_ints_where(ints sum, uint64_t bits, ints v) {
     static const int32_t lane_bit[] = {1, 2, 4, 8, 16, 32, 64, 128};
     ints bit = *(const ints *)lane_bit;

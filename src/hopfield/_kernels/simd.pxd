@@ -31,6 +31,7 @@ cdef extern from "simd.h" nogil:
     floats to_floats(ints v)
     ints float_bits(floats v)
     floats magnitudes(floats v)
+    reals zero_below(reals v, double least_magnitude)
 
     words parity(words a, words b, words c)
     words majority(words a, words b, words c)
