@@ -36,7 +36,7 @@ def extension(source: Path) -> Extension:
         ".".join(source.relative_to("src").with_suffix("").parts),
         [source.as_posix()],
         include_dirs=[numpy.get_include(), "src/hopfield/_kernels"],
-        depends=["src/hopfield/_kernels/simd.h"],
+        depends=sorted(header.as_posix() for header in Path("src").rglob("*.h")),
         define_macros=[
             ("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION"),
             ("X86_VARIANTS", str(int(X86_VARIANTS))),
