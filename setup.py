@@ -2,54 +2,115 @@
 
 import os
 import sys
-import sysconfig
+import tempfile
 from pathlib import Path
 
 import numpy
 from Cython.Build import cythonize
 from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+from setuptools.errors import CompileError
 
 CHECKED = os.environ.get("HOPFIELD_CHECKED") == "1"
-MSVC = sys.platform == "win32"
-X86_VARIANTS = not MSVC and sysconfig.get_platform().endswith("x86_64")
 BUILD = "build/checked" if CHECKED else "build/release"
+KERNELS = "src/hopfield/_kernels"
+
+# On Windows, setuptools takes MSVC whatever CC says.
+WINDOWS_CC = os.environ.get("CC", "").strip('"') if sys.platform == "win32" else ""
+WINDOWS_CC_NAME = Path(WINDOWS_CC).name.lower().removesuffix(".exe")
+CLANG_CL = WINDOWS_CC_NAME == "clang-cl"
+MINGW = WINDOWS_CC_NAME not in ("", "cl", "clang-cl")
+
+MACROS = [("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")]
+if MINGW and sys.maxsize > 2**32:
+    MACROS.append(("MS_WIN64", ""))  # which the headers of older Pythons define only for MSVC
 
 AVX2 = ["-mavx2", "-mbmi", "-mbmi2", "-mpopcnt"]
 AVX512 = [f"-mavx512{part}" for part in ("f", "bw", "dq", "vl", "vpopcntdq", "vnni", "vbmi2")]
-VARIANT_FLAGS = {"avx2": AVX2, "avx512": [*AVX2, *AVX512, "-mprefer-vector-width=512"]}
+VARIANT_FLAGS = {
+    "hopfield._kernels.avx2": AVX2,
+    "hopfield._kernels.avx512": [*AVX2, *AVX512, "-mprefer-vector-width=512"],
+}
 
 # These follow the user's CFLAGS, and so override them. The linker needs them too, or fast-math
 # would switch off subnormal numbers for the whole process. A fused multiply-add rounds once where
 # the other instruction sets round twice.
 EXACT = ["-O3", "-fno-fast-math", "-fno-unsafe-math-optimizations", "-ffp-contract=off"]
-FLAGS = (
-    ["/fp:precise"]
-    if MSVC
-    else [*EXACT, "-fno-trapping-math", "-fno-math-errno", "-g0", "-fno-wrapv"]
-)
+FLAGS = [*EXACT, "-fno-trapping-math", "-fno-math-errno", "-g0", "-fno-wrapv"]
+NO_X87 = ["-msse2", "-mfpmath=sse"]  # whose registers keep extra digits
 SANITIZERS = ["-O1", "-g1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 CHECK_FLAGS = SANITIZERS if CHECKED else []
+
+
+class BuildForTarget(build_ext):
+    """Takes the variants and flags from the compiler's target, which Python's platform may not be.
+
+    A universal2 build has two targets, and a 32-bit Python may report its system's 64 bits.
+    """
+
+    def finalize_options(self) -> None:
+        super().finalize_options()
+        if MINGW and self.compiler is None:
+            self.compiler = "mingw32"
+
+    def build_extensions(self) -> None:
+        msvc_style = self.compiler.compiler_type == "msvc"
+        if msvc_style and CLANG_CL:
+            if not self.compiler.initialized:
+                self.compiler.initialize()
+            self.compiler.cc = WINDOWS_CC
+        common = FLAGS if self.always("!defined(__i386__)") else FLAGS + NO_X87
+        variants = self.variant_flags()
+        self.extensions = [
+            e for e in self.extensions if e.name in variants or e.name not in VARIANT_FLAGS
+        ]
+        for e in self.extensions:
+            flags = common + variants.get(e.name, []) + CHECK_FLAGS
+            if not msvc_style:
+                e.extra_compile_args, e.extra_link_args = flags, EXACT + CHECK_FLAGS
+            elif CLANG_CL:
+                e.extra_compile_args = [f"/clang:{flag}" for flag in flags]
+            else:
+                e.extra_compile_args = ["/fp:precise"]
+        super().build_extensions()
+
+    def variant_flags(self) -> dict[str, list[str]]:
+        if self.always("X86_VARIANTS"):
+            return VARIANT_FLAGS
+        if self.always("!X86_VARIANTS"):
+            return {}
+        return {  # universal2, where the Arm half of a variant is built but never imported
+            name: [word for flag in flags for word in ("-Xarch_x86_64", flag)]
+            for name, flags in VARIANT_FLAGS.items()
+        }
+
+    def always(self, condition: str) -> bool:
+        """Whether a preprocessor condition holds for each of the compiler's targets."""
+        with tempfile.TemporaryDirectory() as folder:
+            probe = Path(folder, "probe.c")
+            probe.write_text(
+                f'#include "cpu.h"\n#if !({condition})\n#error only a probe: no harm done\n#endif\n'
+            )
+            try:
+                self.compiler.compile([str(probe)], folder, include_dirs=[KERNELS])
+            except CompileError:
+                return False
+        return True
 
 
 def extension(source: Path) -> Extension:
     return Extension(
         ".".join(source.relative_to("src").with_suffix("").parts),
         [source.as_posix()],
-        include_dirs=[numpy.get_include(), "src/hopfield/_kernels"],
+        include_dirs=[numpy.get_include(), KERNELS],
         depends=sorted(header.as_posix() for header in Path("src").rglob("*.h")),
-        define_macros=[
-            ("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION"),
-            ("X86_VARIANTS", str(int(X86_VARIANTS))),
-        ],
-        extra_compile_args=FLAGS + VARIANT_FLAGS.get(source.stem, []) + CHECK_FLAGS,
-        extra_link_args=[] if MSVC else EXACT + CHECK_FLAGS,
+        define_macros=MACROS,
     )
 
 
-sources = sorted(Path("src").rglob("*.pyx"))
 setup(
     ext_modules=cythonize(
-        [extension(s) for s in sources if X86_VARIANTS or s.stem not in VARIANT_FLAGS],
+        [extension(source) for source in sorted(Path("src").rglob("*.pyx"))],
         build_dir=BUILD,
         include_path=["src"],
         compiler_directives={
@@ -61,5 +122,6 @@ setup(
             "cdivision": True,
         },
     ),
+    cmdclass={"build_ext": BuildForTarget},
     options={"build": {"build_base": BUILD}, "build_ext": {"parallel": os.cpu_count()}},
 )

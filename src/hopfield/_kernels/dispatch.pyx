@@ -8,18 +8,7 @@ from cpython.pycapsule cimport PyCapsule_GetPointer
 from hopfield._checks import option
 
 
-cdef extern from *:
-    """
-    #if X86_VARIANTS
-    #define has(feature) __builtin_cpu_supports(feature)
-    #else
-    #define has(feature) 0
-    #endif
-    #define runs_avx2() (has("avx2") && has("bmi") && has("bmi2") && has("popcnt"))
-    #define runs_avx512() (runs_avx2() && has("avx512f") && has("avx512bw") && has("avx512dq") \\
-                           && has("avx512vl") && has("avx512vpopcntdq") && has("avx512vnni") \\
-                           && has("avx512vbmi2"))
-    """
+cdef extern from "cpu.h":
     bint runs_avx2()
     bint runs_avx512()
 

@@ -92,6 +92,8 @@ static inline reals zero_below(reals v, double least) {
 #else
 #if VECTOR_BYTES == 32
 #include "simd_avx2.h"
+#elif VECTOR_BYTES && defined(__aarch64__)
+#include "simd_neon.h"
 #elif VECTOR_BYTES && defined(__SSE2__)
 #include <emmintrin.h>
 #define pair_products(a, b) ((ints)_mm_madd_epi16((__m128i)(a), (__m128i)(b)))

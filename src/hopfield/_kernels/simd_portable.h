@@ -138,6 +138,9 @@ static inline uint64_t read_bits(const int8_t *p, int n) {
 }
 static inline void write_bits(uint64_t bits, int8_t *p, int n) {
     int i = 0;
+#ifdef write_32_bits
+    for (; i + 32 <= n; i += 32) write_32_bits((uint32_t)(bits >> i), p + i);
+#endif
     for (; i + 8 <= n; i += 8) {
         uint64_t x = (bits >> i & 255) * 0x0101010101010101 & 0x8040201008040201;
         x = (x + 0x7F7F7F7F7F7F7F7F) >> 7 & 0x0101010101010101;
