@@ -60,28 +60,25 @@ cdef void add_outers(const double* old, const uint64_t* panels, Py_ssize_t count
             new[i * size + i] = old[i * size + i] if old != NULL else 0
 
 
-cdef inline void storkey_block(const Storkey* step, Py_ssize_t i, Py_ssize_t start, Py_ssize_t n,
-                               double* lanes, double* beyond) noexcept nogil:
-    """Up to 16 weights of row i, from column `start` on; `beyond` is NULL on the diagonal."""
-    cdef double weights[16]
-    cdef double sums[16]
-    cdef double keep = 1 + 2.0 / step.size, weight
-    cdef Py_ssize_t k, at = i * step.size + start
-    memcpy(weights, step.old + at, 8 * n)
-    if step.pattern != NULL:
-        for k in range(n):
-            weight = keep * weights[k] + (step.pattern[i] * step.change[start + k]
-                                          + step.change[i] * step.pattern[start + k])
-            weights[k] = 0 if fabs(weight) < step.dust else weight
-        if beyond == NULL:
-            weights[i - start] = 0
-        memcpy(step.new + at, weights, 8 * n)
-    for k in range(n):
-        lanes[k] += weights[k] * step.following[start + k]
-    if beyond != NULL:
-        for k in range(n):
-            sums[k] = beyond[start + k] + weights[k] * step.following[i]
-        memcpy(beyond + start, sums, 8 * n)
+cdef inline void storkey_block(const Storkey* step, Py_ssize_t i, Py_ssize_t start,
+                               const double* old, double* new, reals* own,
+                               double* beyond) noexcept nogil:
+    """16 weights of row i, from column `start` on; `beyond` is NULL on the diagonal."""
+    cdef reals weight, keep = same_reals(1 + 2.0 / step.size)
+    cdef Py_ssize_t v
+    for v in range(16 // WORD_LANES):
+        weight = (<const reals*>old)[v]
+        if step.pattern != NULL:
+            weight = zero_below(keep * weight + (
+                same_reals(step.pattern[i]) * (<const reals*>(step.change + start))[v]
+                + same_reals(step.change[i]) * (<const reals*>(step.pattern + start))[v]), step.dust)
+            if beyond == NULL:
+                weight = add_reals_where(
+                    same_reals(0), ~(1ULL << i - start) >> v * WORD_LANES, weight)
+            (<reals*>new)[v] = weight
+        own[v] += weight * (<const reals*>(step.following + start))[v]
+        if beyond != NULL:
+            (<reals*>(beyond + start))[v] += weight * same_reals(step.following[i])
 
 
 cdef void storkey_rows(const Storkey* shared, Py_ssize_t first, Py_ssize_t last, double* fields,
@@ -92,19 +89,25 @@ cdef void storkey_rows(const Storkey* shared, Py_ssize_t first, Py_ssize_t last,
     fields goes to `fields` for its own neuron, and to `beyond` for those whose rows start later.
     """
     cdef Storkey step = shared[0]
-    cdef Py_ssize_t i, block, size = step.size, whole = size // 16
-    cdef double lanes[16]
-    memset(beyond + first, 0, 8 * (size - first))
+    cdef Py_ssize_t i, block, v, at, size = step.size, whole = size & -16
+    cdef reals own[16]
+    cdef double rest[16]
+    memset(beyond + first, 0, 8 * (round_up(size, 16) - first))
     for i in range(first, last):
-        memset(lanes, 0, sizeof(lanes))
-        if i < 16 * whole:
-            storkey_block(&step, i, i & -16, 16, lanes, NULL)
-            for block in range(i // 16 + 1, whole):
-                storkey_block(&step, i, 16 * block, 16, lanes, beyond)
-        if size % 16:
-            storkey_block(
-                &step, i, 16 * whole, size % 16, lanes, beyond if i < 16 * whole else NULL)
-        fields[i] = sum_sixteen(lanes)
+        for v in range(16 // WORD_LANES):
+            own[v] = same_reals(0)
+        for block in range(i // 16, size // 16):
+            at = i * size + 16 * block
+            storkey_block(&step, i, 16 * block, step.old + at, step.new + at, own,
+                          beyond if block > i // 16 else NULL)
+        if whole < size:
+            memset(rest, 0, sizeof(rest))
+            memcpy(rest, step.old + i * size + whole, 8 * (size - whole))
+            storkey_block(&step, i, whole, rest, rest, own, beyond if i < whole else NULL)
+            if step.pattern != NULL:
+                memcpy(step.new + i * size + whole, rest, 8 * (size - whole))
+        memcpy(rest, own, sizeof(rest))
+        fields[i] = sum_sixteen(rest)
 
 
 cdef Py_ssize_t perceptron_correct(int16_t* weights, const int16_t* pattern, Py_ssize_t size,

@@ -66,7 +66,7 @@ cdef struct Squares:  # one state's overlaps: see cubic.pyx
     int64_t total, squares  # their sum, and that of their squares
     double scale  # 1 / (3 N**2)
 
-cdef struct Storkey:  # one pattern's pass over the weights
+cdef struct Storkey:  # one pattern's pass over the weights; vectors are zero-padded to 16
     Py_ssize_t size
     const double* old
     double* new  # may be `old`

@@ -9,7 +9,7 @@ from libc.string cimport memcpy
 from hopfield._bits cimport Patterns
 from hopfield._buffers cimport data
 from hopfield._kernels.dispatch cimport kernels
-from hopfield._kernels.table cimport STRIP_BYTES, BitRows, Storkey, ceil_div, line_aligned
+from hopfield._kernels.table cimport STRIP_BYTES, BitRows, Storkey, ceil_div, line_aligned, round_up
 from hopfield._kernels.visits cimport RealRows
 from hopfield._tuning cimport CUES_ON_TABLES, bytewise_ns, fresh_ns, limits, stream_ns
 
@@ -24,16 +24,16 @@ cdef enum:
     BAND = 64  # rows, whose share of the fields is summed apart so that threads change no rounding
 
 
-def storkey_train(const double[:, ::1] old, const double[:, ::1] patterns, double dust,
-                  double[:, ::1] new):
+def storkey_train(const double[:, ::1] old, spins, double dust, double[:, ::1] new):
     """Write to `new`, which may be `old`, the weights after these patterns. False on overflow.
 
     Only the upper triangle is complete: see `mirror`.
     """
-    cdef Py_ssize_t size = old.shape[0], count = patterns.shape[0], p, j, band
-    cdef Py_ssize_t bands = ceil_div(size, BAND)
-    cdef double[::1] change = np.empty(size), fields = np.empty(size)
-    cdef double[:, ::1] beyond = np.empty((bands, size))
+    cdef Py_ssize_t size = old.shape[0], count = len(spins), p, j, band
+    cdef Py_ssize_t bands = ceil_div(size, BAND), room = round_up(size, 16)
+    cdef double[::1] change = np.zeros(room), fields = np.empty(size)
+    cdef double[:, ::1] beyond = np.empty((bands, room)), patterns = np.zeros((count, room))
+    patterns.base[:, :size] = spins
 
     def task(Py_ssize_t start, Py_ssize_t stop):
         """Pass -1 changes nothing, and is for the first fields."""
