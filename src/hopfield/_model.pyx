@@ -6,6 +6,7 @@ units: n @ W = (s @ W + c) / 2, where c holds W's column sums.
 
 cimport cython
 cimport numpy as cnp
+from cpython.exc cimport PyErr_CheckSignals
 from libc.float cimport DBL_MAX
 from libc.math cimport copysign, fabs, nextafter, rint
 from libc.stdint cimport int8_t
@@ -14,11 +15,10 @@ from hopfield._bits cimport Patterns
 from hopfield._buffers cimport data, new_like, new_vector, row_count
 from hopfield._inputs cimport read_array, read_states, shaped_like
 from hopfield._kernels.dispatch cimport kernels
-from hopfield._kernels.firing cimport KEEP, TURN_OFF, TURN_ON, Firing, Ties, beyond_tie
-from hopfield._kernels.table cimport Step
+from hopfield._kernels.firing cimport KEEP, TURN_OFF, TURN_ON, Firing, Ties
 from hopfield._spins cimport sum_along
-from hopfield._storage.storage cimport TIE, Storage, Thresholds, step_for
-from hopfield._tuning cimport VALUES_AT_ONCE, limits, stream_ns
+from hopfield._storage.storage cimport TIE, Storage, Thresholds
+from hopfield._tuning cimport VALUES_AT_ONCE, VALUES_IN_CACHE, limits, stream_ns
 
 import numpy as np
 
@@ -107,19 +107,8 @@ cdef class Model:
 
     cdef void sums_to_fields(self, double* sums) noexcept nogil:
         """One state's, in place."""
-        cdef const double* bias = <double*>data(self.bias)
-        cdef const double* column_sums = <double*>data(self.column_sums)
-        cdef Firing firing = self.thresholds.firing
-        cdef double gain = self.gain, field
-        cdef Py_ssize_t j, size = self.size
-        if firing.thresholds == NULL:
-            for j in range(size):
-                sums[j] *= gain
-            return
-        for j in range(size):
-            field = gain * (sums[j] + column_sums[j] if column_sums != NULL else sums[j])
-            field += bias[j] if bias != NULL else 0
-            sums[j] = field if beyond_tie(sums[j] - firing.thresholds[j], firing.margins[j]) else 0
+        kernels.sums_to_fields(&self.thresholds.firing, self.gain, <double*>data(self.column_sums),
+                               <double*>data(self.bias), self.size, sums)
 
     cdef double energy_of(self, double coupling, const int8_t* states,
                           const double* field) noexcept nogil:
@@ -187,24 +176,17 @@ cdef class Model:
         return energies if cnp.PyArray_NDIM(cues) == 2 else values[0]
 
     def completed(self, cnp.ndarray states, cnp.ndarray known):
-        """The states after one synchronous step on their unknown neurons, which add nothing to it.
-
-        Each cue is taken alone, so that no batch can round it differently.
-        """
+        """The states after one synchronous step on their unknown neurons, which add nothing."""
         rows, masks = np.atleast_2d((states > 0) & known, known)
-        cdef cnp.ndarray fired = np.empty_like(rows)
+        fired, at_once = np.empty_like(rows), max(1, VALUES_IN_CACHE // self.size)
         self.prepare()
-
-        def task(Py_ssize_t start, Py_ssize_t stop):
-            cdef Step step
-            for b in range(start, stop):
-                step = step_for(rows, self.thresholds, fired, b, b + 1)
-                if self.binary:  # where off is nothing already
-                    self.storage.respond(rows[b], self.thresholds, fired[b])
-                else:
-                    self.storage.complete(rows[b], masks[b], &step)
-
-        split(task, len(rows), 2 * len(rows) * self.storage.step_ns)
+        for top in range(0, len(rows), at_once):
+            some = slice(top, top + at_once)
+            if self.binary:  # where off is nothing already
+                self.storage.respond(rows[some], self.thresholds, fired[some])
+            else:
+                self.storage.complete(rows[some], masks[some], self.thresholds, fired[some])
+            PyErr_CheckSignals()
         return shaped_like(rows | fired & ~masks, states)
 
     def stable(self):

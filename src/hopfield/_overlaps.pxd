@@ -32,6 +32,8 @@ cdef inline void load_cues(Probe* probe, const int8_t* states, Py_ssize_t count)
     kernels.pack(states, &probe.cues)
 
 
+cdef void overlaps_where_known(const BitRows* patterns, Probe* probe, const int8_t* state,
+                               const int8_t* known) noexcept nogil
 cdef int write_overlaps(const BitRows* patterns, const int8_t* state, double divisor,
                         double* out) noexcept nogil
 cpdef cnp.ndarray overlaps(Patterns patterns, cnp.ndarray states, double divisor=*)

@@ -2,7 +2,7 @@
 
 cimport cython
 cimport numpy as cnp
-from libc.stdint cimport INT32_MIN, int8_t, int32_t, int64_t
+from libc.stdint cimport INT32_MIN, int8_t, int32_t, int64_t, uint64_t
 from libc.stdlib cimport free
 
 from hopfield._bits cimport Patterns
@@ -82,6 +82,29 @@ cdef class Comparison:
             split(lambda top, bottom: self.run_block(top, bottom, 0, count), cues, cost, 4)
         else:
             split(lambda start, stop: self.run_block(0, cues, start, stop), count, cost)
+
+
+cdef void overlaps_where_known(const BitRows* patterns, Probe* probe, const int8_t* state,
+                               const int8_t* known) noexcept nogil:
+    """For a state whose other neurons are off, as the first cue of a probe that has room for two.
+
+    They are the mean of the overlaps with those neurons off, and on.
+    """
+    cdef Py_ssize_t count = patterns.count, stride = patterns.stride, k
+    cdef uint64_t* bits = probe.cues.bits
+    cdef BitRows mask = BitRows(bits + stride, 1, patterns.size, stride)
+    load_cues(probe, state, 1)
+    kernels.pack(known, &mask)
+    for k in range(patterns.size // 64):
+        mask.bits[k] = bits[k] | ~mask.bits[k]
+    if patterns.size % 64:
+        k = patterns.size // 64
+        mask.bits[k] = bits[k] | ~mask.bits[k] & (1ULL << patterns.size % 64) - 1
+    probe.cues.count = 2
+    kernels.overlaps(patterns, &probe.cues, probe.overlaps)
+    probe.cues.count = 1
+    for k in range(count):
+        probe.overlaps[k] = <int64_t>probe.overlaps[k] + probe.overlaps[count + k] >> 1
 
 
 # Every overlap

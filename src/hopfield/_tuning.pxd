@@ -39,6 +39,7 @@ cdef enum:
     MOST_READS_WHILE_WAITING = 4  # ...or after so many reads
     # Packed storage
     LARGEST_PASSING_MATRIX = 1024  # neurons of a matrix that is built for one batch
+    CUES_WORTH_CODES = 4
     LARGEST_SKETCH = 16384  # neurons, whose square it takes in bytes
     # Low-rank storage
     LARGEST_GRAM = 1024  # patterns; a larger eigh would hold Ctrl-C up
@@ -46,6 +47,7 @@ cdef enum:
     MOST_NARROWED_CONNECTIONS = 33554432  # above this the lanes' copy would take too much memory
     STEPS_WORTH_A_FANOUT = 8
     # Sweeps
+    CUES_WORTH_STEPS = 8  # in a synchronous recall, against following each cue's flips
     STORED_ORDERS = 1048576  # visits whose random order a batch's cues share from memory
     FLIPS_WORTH_INT32 = 8  # in a segment, for whole dense sums
 
@@ -92,8 +94,21 @@ cdef inline double outer_products_ns(double size, double count) noexcept nogil:
     return size * size * (1.1 + count / 640)
 
 
+cdef inline double spin_products_ns(double values, double count) noexcept nogil:
+    return values * (1 + count / 100)
+
+
 cdef inline double packed_step_ns(double size, double count) noexcept nogil:
     return 15 + 0.1 * size + count * (min(8, 2 + size / 32) + size / 200)
+
+
+cdef inline double coded_step_ns(double size, double count) noexcept nogil:
+    return 25 + 0.05 * size + count * (1 + size / 550)
+
+
+cdef inline bint codes_pay(double size, double count, int vector_lanes) noexcept nogil:
+    """For look_ups.pxi, whose lanes hold an overlap as int16. The codes take at most 36 MB."""
+    return vector_lanes == 16 and 64 < size < 30000 and 8 <= count <= 2.0 ** 28 / size
 
 
 cdef inline double packed_visit_ns(double size, double count) noexcept nogil:
@@ -113,9 +128,9 @@ cdef inline bint two_passes_pay(double size, double count, double cues,
     return size * (0.1 + count / 200) > (2 if cues == 1 else 16) * thread_ns + 8 * count
 
 
-cdef inline bint passing_matrix_pays(double size, double count, double cues) noexcept nogil:
+cdef inline bint passing_matrix_pays(double size, double step_ns, double cues) noexcept nogil:
     """Whether a batch is quicker through a small matrix, built for it alone."""
-    cdef double saved = packed_step_ns(size, count) - (60 + size * (1 + 0.01 * size))
+    cdef double saved = step_ns - (30 + size * (0.2 + 0.0025 * size))
     return size <= LARGEST_PASSING_MATRIX and saved * cues > 20e3 + 3 * size * size
 
 
@@ -126,6 +141,11 @@ cdef inline bint packed_refresh_pays(double size, double count, double misses,
     They are worth making if, at the latest rate, that is a sweep or more.
     """
     return (flips + 0.5) * count < misses * max(0.75, size / (32 * count + 1))
+
+
+cdef inline bint direct_sums_pay(double size, double count, bint precise) noexcept nogil:
+    """Whether to add rows with their float64 weights, and not with rounded ones."""
+    return count <= 256 if precise else count * (size - 256) < 30000
 
 
 cdef inline double weighted_visit_ns(double count) noexcept nogil:

@@ -1,6 +1,7 @@
 """Recall: sweeps at zero temperature until each cue settles, cycles or runs out of sweeps.
 
-Where it pays, cues start together in lanes, and a walker finishes the few that go on longest.
+Where it pays, cues start together: in lanes, or as whole steps if the update is synchronous. A
+walker finishes the few that go on longest.
 """
 
 cimport cython
@@ -11,12 +12,15 @@ from libc.string cimport memcmp, memcpy
 
 from hopfield._buffers cimport check, data, new_like, new_vector, row_count
 from hopfield._dynamics.groups cimport row_for
-from hopfield._dynamics.walker cimport FINISHED, RANDOM, Walker, shuffle
+from hopfield._dynamics.walker cimport FINISHED, Walker, shuffle
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._model cimport Model
 from hopfield._storage.lanes cimport Lanes, lane_width, worth_lanes
+from hopfield._storage.storage cimport Storage
 from hopfield._storage.tracker cimport Memory, Tracker
-from hopfield._tuning cimport STORED_ORDERS, limits, one_visit_ns, recall_ns
+from hopfield._tuning cimport (
+    CUES_WORTH_STEPS, STORED_ORDERS, VALUES_AT_ONCE, limits, one_visit_ns, recall_ns,
+)
 
 from hopfield._threads import split
 
@@ -35,26 +39,23 @@ def settle(Model model, cnp.ndarray cues, known, str update, clamp, int64_t max_
     """
     cdef Batch batch = Batch.__new__(Batch)
     cdef cnp.npy_intp count = row_count(cues)
-    cdef Tracker tracker
     batch.model, batch.cues = model, cues if known is None else model.completed(cues, known)
     batch.update, batch.clamp, batch.max_sweeps, batch.seed = update, clamp, max_sweeps, seed
     batch.states, batch.statuses = new_like(cues, cnp.NPY_BOOL), new_vector(count, cnp.NPY_INT8)
     batch.sweeps, batch.width = cnp.PyArray_ZEROS(1, &count, cnp.NPY_INT64, 0), 1
-    if count == 1:
-        batch.settle(0, 1)
-    elif count:
-        model.prepare()
-        tracker = model.storage.tracker(update != "sync", False)
-        batch.exact_ns, batch.flip_ns = tracker.exact_ns, tracker.flip_ns
-        if update != "sync" or model.storage.name == "sparse":
-            batch.lanes_ns = model.storage.lanes_ns()
-            if batch.lanes_pay_for(lane_width(count), likely_flip_rate(cues, model.size)):
-                batch.width = lane_width(count)
-        try:
-            split(batch.settle, count, count * recall_ns(model.size, tracker.flip_ns), batch.width,
-                  uneven=True)
-        finally:
-            batch.abandoned = True
+    batch.random = update == "random"
+    model.prepare()
+    try:
+        if update == "sync":
+            at_once = max(CUES_WORTH_STEPS, VALUES_AT_ONCE // model.size)
+            for top in range(0, count, at_once):
+                batch.step_together(top, min(count, top + at_once))
+        elif count == 1:
+            batch.settle(0, 1)
+        elif count:
+            batch.settle_on_threads(count)
+    finally:
+        batch.abandoned = True
     return batch.states, batch.sweeps, batch.statuses
 
 
@@ -74,11 +75,35 @@ cdef class Batch:
     cdef object seed
     cdef Py_ssize_t width  # the cues that start together
     cdef double lanes_ns, exact_ns, flip_ns
-    cdef bint abandoned
+    cdef bint random, abandoned
 
     cdef bint lanes_pay_for(self, Py_ssize_t cues, double flip_rate) noexcept nogil:
         return worth_lanes(
             self.lanes_ns, one_visit_ns(self.exact_ns, self.flip_ns, flip_rate), cues)
+
+    cdef int judge(self, Py_ssize_t cue, bint moved, bint returned) noexcept nogil:
+        """Count a sweep. `returned` is whether the state is that of two sweeps before."""
+        cdef int64_t* sweeps = <int64_t*>data(self.sweeps) + cue
+        cdef int status = MOVING
+        sweeps[0] += 1
+        if not moved:
+            status = FIXED
+        elif returned and sweeps[0] >= 2 and not self.random:
+            status = CYCLE
+        elif sweeps[0] == self.max_sweeps:
+            status = LIMIT
+        (<int8_t*>data(self.statuses))[cue] = status
+        return status
+
+    cdef int settle_on_threads(self, Py_ssize_t count) except -1:
+        cdef Tracker tracker = self.model.storage.tracker(True, False)
+        self.exact_ns, self.flip_ns = tracker.exact_ns, tracker.flip_ns
+        self.lanes_ns = self.model.storage.lanes_ns()
+        if self.lanes_pay_for(lane_width(count), likely_flip_rate(self.cues, self.model.size)):
+            self.width = lane_width(count)
+        split(self.settle, count, count * recall_ns(self.model.size, self.flip_ns), self.width,
+              uneven=True)
+        return 0
 
     def settle(self, Py_ssize_t start, Py_ssize_t stop):
         try:
@@ -86,6 +111,48 @@ cdef class Batch:
         except BaseException:
             self.abandoned = True  # or the other threads would carry on to the end
             raise
+
+    cdef int step_together(self, Py_ssize_t start, Py_ssize_t stop) except -1:
+        """Synchronous steps of all the cues that still move."""
+        cdef Storage storage = self.model.storage
+        cdef cnp.ndarray before = None, now = self.cues.reshape(-1, storage.size)[start:stop], after
+        cdef cnp.ndarray moving = cnp.PyArray_Arange(start, stop, 1, cnp.NPY_INT64)
+        while len(moving) >= (CUES_WORTH_STEPS if storage.keeps_sums else 1):
+            after = new_like(now, cnp.NPY_BOOL)
+            storage.respond(now, self.model.thresholds, after)
+            going = self.judge_steps(moving, before, now, after)
+            before, now = now, after
+            if len(going) < len(moving):
+                moving, before, now = moving.take(going), before.take(going, 0), now.take(going, 0)
+            PyErr_CheckSignals()
+        if len(moving):
+            split(lambda a, b: Settler(self, 1).resume(moving, before, now, a, b), len(moving),
+                  len(moving) * storage.step_ns)
+        return 0
+
+    cdef cnp.ndarray judge_steps(self, cnp.ndarray moving, cnp.ndarray before, cnp.ndarray now,
+                                 cnp.ndarray after):
+        """Clamp `after`, keep the states of the cues that have ended, and list the other rows."""
+        cdef Py_ssize_t size = self.model.size, left = 0, b, j, cue
+        cdef cnp.ndarray going = new_like(moving, cnp.NPY_INT64)
+        cdef const int8_t* clamp
+        cdef const int8_t* old
+        cdef int8_t* new
+        for b in range(len(moving)):
+            cue, old, new = (<int64_t*>data(moving))[b], row_in(now, b), row_in(after, b)
+            clamp = <int8_t*>row_for(self.clamp, cue)
+            for j in range(size if clamp != NULL else 0):
+                new[j] ^= clamp[j] & (new[j] ^ (old[j] > 0))
+            if self.judge(cue, kernels.differences(old, new, size) > 0, before is not None
+                          and not kernels.differences(row_in(before, b), new, size)) == MOVING:
+                (<int64_t*>data(going))[left], left = b, left + 1
+            else:
+                memcpy(<int8_t*>data(self.states) + cue * size, new, size)
+        return going[:left]
+
+
+cdef inline int8_t* row_in(cnp.ndarray states, Py_ssize_t row) noexcept nogil:
+    return NULL if states is None else <int8_t*>data(states) + row * cnp.PyArray_DIM(states, 1)
 
 
 @cython.final
@@ -112,12 +179,12 @@ cdef class Settler(Memory):
         self.walker = Walker(size, batch.update, None, batch.seed)
         self.walker.follow(batch.model, False, False)
         self.history = <int8_t*>self.allocate(2 * size)
-        if self.walker.update == RANDOM and count > 1:
+        if batch.random and count > 1:
             self.order_capacity = min(batch.max_sweeps, max(4, STORED_ORDERS // size))
             self.orders = <int32_t*>self.allocate(4 * (self.order_capacity + 1) * size)
             self.walker.ordered = True
         if batch.width > 1 and count > 1:
-            self.lanes = Lanes(batch.model.storage, batch.update == "sync")
+            self.lanes = Lanes(batch.model.storage, False)
             self.lanes.state.firing = self.walker.firing
             self.word_history = <uint32_t*>self.allocate(8 * size)
             self.earlier = <int8_t*>self.allocate(batch.width * size)
@@ -142,20 +209,6 @@ cdef class Settler(Memory):
                 PyErr_CheckSignals()
         return self.batch.abandoned
 
-    cdef int judge(self, Py_ssize_t cue, bint moved, bint returned) noexcept nogil:
-        """Count a sweep. `returned` is whether the state is that of two sweeps before."""
-        cdef int64_t* sweeps = <int64_t*>data(self.batch.sweeps) + cue
-        cdef int status = MOVING
-        sweeps[0] += 1
-        if not moved:
-            status = FIXED
-        elif returned and sweeps[0] >= 2 and self.walker.update != RANDOM:
-            status = CYCLE
-        elif sweeps[0] == self.batch.max_sweeps:
-            status = LIMIT
-        (<int8_t*>data(self.batch.statuses))[cue] = status
-        return status
-
     def settle(self, Py_ssize_t start, Py_ssize_t stop):
         cdef const int8_t* cues = <int8_t*>data(self.batch.cues)
         cdef const int8_t* states = <int8_t*>data(self.batch.states)
@@ -172,6 +225,13 @@ cdef class Settler(Memory):
                             self.walk(
                                 start + b, states + (start + b) * size, self.earlier + b * size)
                 start += width
+
+    def resume(self, const int64_t[::1] cues, cnp.ndarray before, cnp.ndarray now, Py_ssize_t start,
+               Py_ssize_t stop):
+        cdef Py_ssize_t b
+        with nogil:
+            for b in range(start, stop):
+                self.walk(cues[b], row_in(now, b), row_in(before, b))
 
     cdef int walk(self, Py_ssize_t cue, const int8_t* state, const int8_t* earlier) except -1 nogil:
         cdef const int64_t* sweeps = <int64_t*>data(self.batch.sweeps) + cue
@@ -195,8 +255,8 @@ cdef class Settler(Memory):
                     check(status)
             if status == FINISHED:
                 before = self.history + (sweeps[0] + 1) % 2 * size
-                if self.judge(cue, self.walker.flips, sweeps[0] and self.walker.flips
-                              and memcmp(before, spins, size) == 0) != MOVING:
+                if self.batch.judge(cue, self.walker.flips, sweeps[0] and self.walker.flips
+                                    and memcmp(before, spins, size) == 0) != MOVING:
                     break
                 memcpy(before, spins, size)
         for j in range(size):
@@ -210,7 +270,7 @@ cdef class Settler(Memory):
         cdef uint32_t* before
         cdef uint32_t differing
         cdef int64_t sweep = 0
-        cdef bint random = self.walker.update == RANDOM
+        cdef bint random = self.batch.random
         if self.lanes.load(<int8_t*>data(self.batch.cues) + first * size, width) < 0:
             with gil:
                 check(-1)
@@ -232,7 +292,7 @@ cdef class Settler(Memory):
             for b in range(width):
                 if self.lanes.state.moving >> b & 1:
                     flips += self.lanes.state.flips[b]
-                    if self.judge(
+                    if self.batch.judge(
                             first + b, self.lanes.state.flips[b], ~differing >> b & 1) != MOVING:
                         self.lanes.state.moving ^= 1U << b
                         moving -= 1

@@ -44,3 +44,19 @@ cdef Py_ssize_t decide(const Step* step, Py_ssize_t row_start, Py_ssize_t first,
         fired[k] = UNSURE * unsure + (fires(excess, margin, at_tie) & (unsure ^ 1))
         count += unsure
     return count
+
+
+cdef void sums_to_fields(const Firing* firing, double gain, const double* offsets,
+                         const double* bias, Py_ssize_t size, double* sums) noexcept nogil:
+    """gain * (sums + offsets) + bias in place, and zero at a tie. Either array may be NULL."""
+    cdef const double* thresholds = firing.thresholds
+    cdef const double* margins = firing.margins
+    cdef double field
+    cdef Py_ssize_t j
+    if thresholds == NULL:
+        scale(sums, gain, size, sums)
+        return
+    for j in range(size):
+        field = gain * (sums[j] + offsets[j] if offsets != NULL else sums[j])
+        field += bias[j] if bias != NULL else 0
+        sums[j] = field if fabs(sums[j] - thresholds[j]) > margins[j] else 0

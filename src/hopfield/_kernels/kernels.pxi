@@ -20,6 +20,7 @@ include "bits.pxi"
 include "overlaps.pxi"
 include "decide.pxi"
 include "weighted_sum.pxi"
+include "look_ups.pxi"
 include "reals.pxi"
 include "tables.pxi"
 include "weights.pxi"
@@ -42,11 +43,14 @@ kernels.largest = largest
 kernels.transpose = transpose
 kernels.weighted_sum = weighted_sum
 kernels.weighted_signs = weighted_signs
+kernels.write_codes = write_codes
+kernels.sum_by_look_ups = sum_by_look_ups
 kernels.peak = peak
 kernels.moments = moments
 kernels.scale = scale
 kernels.weigh = weigh
 kernels.sum_where_on = sum_where_on
+kernels.signed_sums = signed_sums
 kernels.round_off = round_off
 kernels.add_flipped_rows = add_flipped_rows
 kernels.survey = survey
@@ -63,6 +67,7 @@ kernels.projected_sum = projected_sum
 kernels.project_flip = project_flip
 kernels.projected_sums = projected_sums
 kernels.decide = decide
+kernels.sums_to_fields = sums_to_fields
 kernels.smallest = smallest
 kernels.pick_outside = pick_outside
 kernels.count_disagreements = count_disagreements
@@ -87,6 +92,7 @@ kernels.count_unlike = count_unlike
 kernels.states_to_words = states_to_words
 kernels.words_to_states = words_to_states
 kernels.visit_lanes = visit_lanes
+kernels.write_lane_sums = write_lane_sums
 kernels.measure_lanes = measure_lanes
 kernels.vector_lanes = INT_LANES
 kernels.add_outer = add_outer

@@ -313,6 +313,19 @@ cdef void visit_lanes(LaneState* state, const int32_t* order) noexcept nogil:
         visit_lanes_of(state, order, 16, False)
 
 
+cdef void write_lane_sums(const LaneState* state, double* out) noexcept nogil:
+    """Each state's sums as a row, for a source of columns."""
+    cdef double tile[16][LANES]
+    cdef Py_ssize_t size = state.size, block, n, j, b
+    for block in range(ceil_div(size, 16)):
+        n = min(16, size - 16 * block)
+        for j in range(n):
+            column_sums(&state.source.columns, state.words, 16 * block + j, LANES, tile[j])
+        for b in range(state.width):
+            for j in range(n):
+                out[b * size + 16 * block + j] = tile[j][b]
+
+
 cdef void measure_lanes(LaneState* state) noexcept nogil:
     """Take the couplings afresh."""
     cdef double sums[LANES]

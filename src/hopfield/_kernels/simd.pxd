@@ -41,6 +41,8 @@ cdef extern from "simd.h" nogil:
     ints add_pair_products(ints total, shorts a, shorts b)
     ints add_byte_products(ints total, ints unsigned_bytes, ints signed_bytes)  # four to a lane
 
+    shorts look_up(shorts table, shorts places)  # each modulo SHORT_LANES
+
     # Bit i stands for lane i.
     ints add_ints_where(ints total, uint64_t bits, ints v)
     shorts add_shorts_where(shorts total, uint64_t bits, shorts v)

@@ -34,6 +34,7 @@
 #define add_pair_products(sum, a, b) \
     ((ints)_mm512_dpwssd_epi32((__m512i)(sum), (__m512i)(a), (__m512i)(b)))
 #define shorts_where(bits, v) ((shorts)_mm512_maskz_mov_epi16((__mmask32)(bits), (__m512i)(v)))
+#define look_up(table, places) ((shorts)_mm512_permutexvar_epi16((__m512i)(places), (__m512i)(table)))
 static inline int list_bits(uint32_t bits, uint16_t first, uint16_t *out) {
     const shorts places = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,
                            16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31};

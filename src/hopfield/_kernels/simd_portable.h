@@ -108,6 +108,11 @@ static inline uint32_t true_lanes(ints mask) {
 
 /* Lists and bytes */
 
+static inline shorts look_up(shorts table, shorts places) {
+    uint16_t *lanes = (uint16_t *)&places;
+    for (int i = 0; i < SHORT_LANES; i++) lanes[i] = ((uint16_t *)&table)[lanes[i] % SHORT_LANES];
+    return places;
+}
 static inline int list_bits(uint32_t bits, uint16_t first, uint16_t *out) {
     /* Of each nibble's set bits, four to a word. */
     static const uint64_t places[] = {

@@ -3,7 +3,7 @@
 # A kernel writes only through arguments that are not const. `first` and `last` bound a half-open
 # range of neurons. Each kernel is described where it is defined.
 
-from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from hopfield._kernels.continuous cimport ByteCue, Quantised, Reference
 from hopfield._kernels.firing cimport TURN_OFF, Firing
@@ -15,6 +15,8 @@ cdef enum:
     LINE_WORDS = 8  # a cache line, and the widest vector
     CUES_AT_ONCE = 16  # the most cues that `sum_rows` takes in one call
     STRIP_BYTES = 256  # of a row in `sum_by_tables`; eight tables of them fill the first cache
+    ROWS_A_CODE = 15  # see look_ups.pxi
+    CODE_TILE = 128  # neurons
     SKETCH_BLOCK = 256  # neurons, to which a sketch's rows and sums are padded
     UNSURE = 2  # what `decide` writes for a neuron too close to call
 
@@ -96,6 +98,10 @@ cdef struct Kernels:
                      int32_t cue_weight, const Step* step) noexcept nogil
     int weighted_signs(const BitRows* rows, const BitRows* cues, const int32_t* weights,
                        const Rough* rough, const Step* step) noexcept nogil
+    # look_ups.pxi
+    void write_codes(const BitRows* rows, uint16_t* codes) noexcept nogil
+    int sum_by_look_ups(const BitRows* rows, const uint16_t* codes, const BitRows* cues,
+                        const int32_t* weights, int32_t cue_weight, const Step* step) noexcept nogil
     # weights.pxi
     double peak(const double* values, Py_ssize_t n) noexcept nogil
     Moments moments(const double* values, Py_ssize_t n) noexcept nogil
@@ -104,12 +110,16 @@ cdef struct Kernels:
                double* weights) noexcept nogil
     double sum_where_on(const double* weights, const BitRows* rows,
                         Py_ssize_t neuron) noexcept nogil
+    void signed_sums(const double* weights, const BitRows* rows, Py_ssize_t first, Py_ssize_t last,
+                     double* sums) noexcept nogil
     double round_off(double* values, Py_ssize_t n, double unit, int32_t* whole) noexcept nogil
     void add_flipped_rows(const uint8_t* rows, Py_ssize_t size, const int8_t* spins,
                           int8_t* counted, double unit, double* sums) noexcept nogil
     # decide.pxi
     Py_ssize_t decide(const Step* step, Py_ssize_t row_start, Py_ssize_t first, Py_ssize_t last,
                       const double* sums, const double* rounding, double slack) noexcept nogil
+    void sums_to_fields(const Firing* firing, double gain, const double* offsets,
+                        const double* bias, Py_ssize_t size, double* sums) noexcept nogil
     # reals.pxi
     void survey(const double* weights, Py_ssize_t size, Py_ssize_t first, Py_ssize_t last,
                 double* totals, double* mass, double* peak) noexcept nogil
@@ -174,6 +184,7 @@ cdef struct Kernels:
     void words_to_states(const uint32_t* source, int width, Py_ssize_t size,
                          int8_t* states) noexcept nogil
     void visit_lanes(LaneState* state, const int32_t* order) noexcept nogil
+    void write_lane_sums(const LaneState* state, double* out) noexcept nogil
     void measure_lanes(LaneState* state) noexcept nogil
     # learning.pxi
     void add_outer(const double* old, const int8_t* spins, int sign, Py_ssize_t size,

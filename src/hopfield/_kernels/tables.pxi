@@ -3,20 +3,20 @@
 # The 16 signed sums of four rows are tabulated, so that a state takes one addition for the four.
 # That is a quarter of a matrix product's operations, in an order that no CPU or batch changes.
 
-cdef inline void tabulate(const real* values, const RealRows* rows, Py_ssize_t top, Py_ssize_t n,
-                          real* table) noexcept nogil:
+cdef inline void tabulate(const weight* values, const RealRows* rows, Py_ssize_t top, Py_ssize_t n,
+                          weight* table) noexcept nogil:
     """For four rows from `top` on. Any row or column past the end counts as zeros."""
-    cdef Py_ssize_t width = STRIP_BYTES // sizeof(real), k, j
-    cdef real x[4][64]
-    cdef real low[4]
-    cdef real high[4]
+    cdef Py_ssize_t width = STRIP_BYTES // sizeof(weight), k, j
+    cdef weight x[4][STRIP_BYTES >> 1]
+    cdef weight low[4]
+    cdef weight high[4]
     for k in range(4):
         if n == width and top + k < rows.count:
             memcpy(x[k], values + (top + k) * rows.stride, STRIP_BYTES)
         else:
             memset(x[k], 0, STRIP_BYTES)
             if top + k < rows.count:
-                memcpy(x[k], values + (top + k) * rows.stride, n * sizeof(real))
+                memcpy(x[k], values + (top + k) * rows.stride, n * sizeof(weight))
         for j in range(STRIP_BYTES // 64 if top + k + 32 < rows.count else 0):
             prefetch(<const char*>(values + (top + k + 32) * rows.stride) + 64 * j)
     for j in range(width):
@@ -27,12 +27,12 @@ cdef inline void tabulate(const real* values, const RealRows* rows, Py_ssize_t t
             table[k * width + j] = low[k % 4] + high[k // 4]
 
 
-cdef inline void sum_strip(const real* values, const RealRows* rows, const BitRows* states,
-                           Py_ssize_t n, real* tables, double* sums) noexcept nogil:
-    cdef Py_ssize_t width = STRIP_BYTES // sizeof(real), group, b, k
+cdef inline void sum_strip(const weight* values, const RealRows* rows, const BitRows* states,
+                           Py_ssize_t n, weight* tables, running_sum* sums) noexcept nogil:
+    cdef Py_ssize_t width = STRIP_BYTES // sizeof(weight), group, b, k
     cdef Py_ssize_t at[8]
     cdef uint32_t bits
-    memset(sums, 0, 8 * width * states.count)
+    memset(sums, 0, sizeof(running_sum) * width * states.count)
     for group in range(ceil_div(rows.count, 32)):
         for k in range(8):
             tabulate(values, rows, 32 * group + 4 * k, n, tables + 16 * k * width)
@@ -45,12 +45,21 @@ cdef inline void sum_strip(const real* values, const RealRows* rows, const BitRo
 
 cdef void sum_by_tables(const RealRows* rows, const BitRows* states, Py_ssize_t first, Py_ssize_t n,
                         double* sums) noexcept nogil:
-    """Write n columns from `first` on, for float32 or float64 rows.
+    """Write n columns from `first` on.
 
-    They must fit in STRIP_BYTES, and each state's row in `sums` has room for a whole strip.
+    They must fit in STRIP_BYTES, and each state's row in `sums` has room for a whole strip. For
+    int16 rows, half as much again must follow as working space.
     """
     cdef uint64_t space[16 * STRIP_BYTES + 8]
-    if rows.width == 4:
+    cdef Py_ssize_t length = states.count * STRIP_BYTES // 2, j
+    cdef int32_t* whole
+    if rows.width == 2:
+        whole = <int32_t*>(sums + length)
+        sum_strip(<const int16_t*>rows.values + first, rows, states, n,
+                  <int16_t*>line_aligned(space), whole)
+        for j in range(length):
+            sums[j] = whole[j]
+    elif rows.width == 4:
         sum_strip(<const float*>rows.values + first, rows, states, n,
                   <float*>line_aligned(space), sums)
     else:

@@ -86,35 +86,47 @@ cdef inline words ties_that_fire(Ties ties, words cue) noexcept nogil:
     return (cue & same_words(-tie_fires(ties, 1))) | (~cue & same_words(-tie_fires(ties, 0)))
 
 
-cdef inline void sum_in_lanes(const BitRows* rows, const uint64_t* cue, const int32_t* weights,
-                              int32_t cue_weight, const Step* step,
-                              Py_ssize_t row_start) noexcept nogil:
-    cdef Py_ssize_t w, p, n, count = rows.count, stride = rows.stride
-    cdef int k, total = cue_weight
-    cdef shorts lanes[64]
-    cdef int16_t sums[64]
-    cdef int8_t fired[64]
-    cdef double wide[64]
+cdef inline void start_lanes(shorts* lanes, const uint64_t* cue, int32_t cue_weight, int32_t total,
+                             const Step* step) noexcept nogil:
+    """64 sums as if no row had a bit set, where `total` is that of the rows' weights."""
     cdef int if_off = 0, if_on = 0
     if only_signs(step):  # the sums are whole, so one more carries just a tie past zero
         if_off, if_on = tie_fires(step.firing.ties, 0), tie_fires(step.firing.ties, 1)
+    fill_lanes(lanes, if_off - total - cue_weight)
+    add_selected(lanes, cue, 2 * cue_weight + if_on - if_off)
+
+
+cdef inline void deliver_lanes(const shorts* lanes, const Step* step, Py_ssize_t row_start,
+                               Py_ssize_t j) noexcept nogil:
+    """Hand on the sums that `start_lanes` began, for up to 64 neurons from j on."""
+    cdef Py_ssize_t n = min(64, step.last - j), k
+    cdef int16_t sums[64]
+    cdef int8_t fired[64]
+    cdef double wide[64]
+    memcpy(sums, lanes, sizeof(sums))
+    if only_signs(step):
+        for k in range(64):
+            fired[k] = sums[k] > 0
+        copy_bytes(step.fired + row_start + j, fired, n)
+    else:
+        for k in range(64):
+            wide[k] = sums[k]
+        deliver(step, row_start, j, n, wide)
+
+
+cdef inline void sum_in_lanes(const BitRows* rows, const uint64_t* cue, const int32_t* weights,
+                              int32_t cue_weight, const Step* step,
+                              Py_ssize_t row_start) noexcept nogil:
+    cdef Py_ssize_t w, p, count = rows.count, stride = rows.stride
+    cdef int32_t total = 0
+    cdef shorts lanes[64]
     for p in range(count):
         total += weights[p]
     for w in range(step.first // 64, ceil_div(step.last, 64)):
-        n = min(64, step.last - 64 * w)
-        fill_lanes(lanes, if_off - total)
-        add_selected(lanes, cue + w, 2 * cue_weight + if_on - if_off)
+        start_lanes(lanes, cue + w, cue_weight, total, step)
         for p in range(count):
             add_selected(lanes, rows.bits + p * stride + w, 2 * weights[p])
-        memcpy(sums, lanes, sizeof(sums))
-        if only_signs(step):
-            for k in range(64):
-                fired[k] = sums[k] > 0
-            copy_bytes(step.fired + row_start + 64 * w, fired, n)
-        else:
-            for k in range(64):
-                wide[k] = sums[k]
-            deliver(step, row_start, 64 * w, n, wide)
+        deliver_lanes(lanes, step, row_start, 64 * w)
 
 
 cdef inline uint16_t* list_rows(uint16_t* slots, const uint32_t* flags, Py_ssize_t count,

@@ -68,6 +68,24 @@ cdef double sum_where_on(const double* weights, const BitRows* rows,
     return (sums[0] + sums[1]) + (sums[2] + sums[3])
 
 
+cdef void signed_sums(const double* weights, const BitRows* rows, Py_ssize_t first, Py_ssize_t last,
+                      double* sums) noexcept nogil:
+    """weights @ spins, from `first`, a multiple of 64. No partial sum passes half the mass."""
+    cdef reals lanes[64]
+    cdef reals start = same_reals(-total_of(weights, rows.count) / 2)
+    cdef Py_ssize_t w, p, v, vectors = 64 // WORD_LANES
+    for w in range(first // 64, ceil_div(last, 64)):
+        for v in range(vectors):
+            lanes[v] = start
+        for p in range(rows.count):
+            for v in range(vectors):
+                lanes[v] = add_reals_where(lanes[v], lane_bits(
+                    rows.bits + p * rows.stride + w, v, WORD_LANES), same_reals(weights[p]))
+        for v in range(vectors):
+            lanes[v] = lanes[v] + lanes[v] + same_reals(0)  # no -0.0
+        memcpy(sums + 64 * w, lanes, 8 * min(64, last - 64 * w))
+
+
 cdef inline void round_some(double* values, Py_ssize_t n, double unit, int32_t* whole,
                             double* left) noexcept nogil:
     cdef Py_ssize_t k

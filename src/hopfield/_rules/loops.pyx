@@ -1,24 +1,16 @@
 """The compiled loops of the rules other than Hebb's."""
 
-cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport fabs, sqrt
-from libc.stdint cimport int16_t, uint64_t
-from libc.string cimport memcpy
+from libc.stdint cimport int16_t
 
-from hopfield._bits cimport Patterns
-from hopfield._buffers cimport data
 from hopfield._kernels.dispatch cimport kernels
-from hopfield._kernels.table cimport STRIP_BYTES, BitRows, Storkey, ceil_div, line_aligned, round_up
-from hopfield._kernels.visits cimport RealRows
-from hopfield._tuning cimport CUES_ON_TABLES, bytewise_ns, fresh_ns, limits, stream_ns
+from hopfield._kernels.table cimport Storkey, ceil_div, round_up
+from hopfield._tuning cimport bytewise_ns, fresh_ns, limits, stream_ns
 
 import numpy as np
 
-from hopfield._arrays import new_array
 from hopfield._threads import split
-
-cnp.import_array()
 
 cdef enum:
     BAND = 64  # rows, whose share of the fields is summed apart so that threads change no rounding
@@ -127,32 +119,3 @@ def orthonormalizer(const double[:, ::1] gram, double negligible):
     result, indices = np.zeros((count, rank)), np.asarray(used)[:rank]
     result[indices] = np.asarray(recipes)[:rank, :rank]
     return result, indices
-
-
-def combinations(Patterns patterns, const double[:, ::1] recipe, const Py_ssize_t[::1] used):
-    """X.T @ recipe, for a recipe from `orthonormalizer`: column k ends at row used[k]."""
-    cdef Py_ssize_t size = patterns.rows.size, rank = len(used), strip = STRIP_BYTES // 8
-    cdef Py_ssize_t depth = ceil_div(patterns.rows.count, 64)
-    cdef cnp.ndarray bits = patterns.by_neuron(False), result = new_array((size, rank))
-
-    def task(Py_ssize_t top, Py_ssize_t bottom):
-        cdef RealRows rows = RealRows(<void*>&recipe[0, 0], 8, 0, rank, rank, NULL)
-        cdef BitRows neurons = BitRows(NULL, 0, patterns.rows.count, depth)
-        cdef cnp.ndarray space = np.empty(CUES_ON_TABLES * strip + 8)
-        cdef double* sums = <double*>line_aligned(data(space))
-        cdef double* out = <double*>data(result)
-        cdef Py_ssize_t part, first, n, b
-        with nogil:
-            while top < bottom:
-                neurons.bits = <uint64_t*>line_aligned(data(bits)) + top * depth
-                neurons.count = min(bottom - top, <Py_ssize_t>CUES_ON_TABLES)
-                for part in range(ceil_div(rank, strip)):
-                    first, n = part * strip, min(strip, rank - part * strip)
-                    rows.count = used[first + n - 1] + 1
-                    kernels.sum_by_tables(&rows, &neurons, first, n, sums)
-                    for b in range(neurons.count):
-                        memcpy(out + (top + b) * rank + first, sums + b * strip, 8 * n)
-                top += neurons.count
-
-    split(task, size, fresh_ns(size * rank), 64)
-    return result

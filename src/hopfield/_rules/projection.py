@@ -7,10 +7,11 @@ from hopfield._bits import Patterns
 from hopfield._files.archive import Arrays, Saved, require
 from hopfield._model import Model
 from hopfield._overlaps import mutual_overlaps
-from hopfield._rules.loops import combinations, orthonormalizer
+from hopfield._rules.loops import orthonormalizer
 from hopfield._rules.rule import Rule
 from hopfield._storage.dense import Dense
 from hopfield._storage.low_rank import LowRank
+from hopfield._storage.matrices import add_spin_products
 from hopfield._storage.storage import training_tolerance
 from hopfield._tuning import PATTERNS_AT_ONCE, VALUES_IN_CACHE
 from hopfield._types import Floats
@@ -90,14 +91,12 @@ def first_directions(patterns: Patterns, negligible: float) -> tuple[Floats, Pat
     """
     gram = mutual_overlaps(patterns)
     recipe, used = orthonormalizer(gram, negligible)
-    directions = combinations(patterns, recipe, used)
-    probes = np.sin(np.arange(8.0 * len(used)) ** 2).reshape(
-        -1, 8
-    )  # scattered, with rows of length 2
-    error = (
-        np.sum((matmul(recipe.T, matmul(gram, matmul(recipe, probes))) - probes) ** 2) ** 0.5 / 2
-    )
-    if error * patterns.size**0.5 > negligible / 16:
+    directions = new_array((patterns.size, len(used)), zeros=True)
+    add_spin_products(directions, patterns, recipe, used)
+    # Scattered numbers, whose rows have a length of about 2.
+    probes = np.sin(np.arange(8.0 * len(used)) ** 2).reshape(-1, 8)
+    errors = matmul(recipe.T, matmul(gram, matmul(recipe, probes))) - probes
+    if (np.sum(errors**2) * patterns.size) ** 0.5 / 2 > negligible / 16:
         directions = polished(directions[:, :0], directions)
     return directions, patterns.without(used.tolist())
 

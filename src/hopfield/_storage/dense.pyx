@@ -40,7 +40,7 @@ from hopfield._threads import split
 cnp.import_array()
 
 cdef enum:
-    LARGEST_SHORT = 4095  # eight of these fit in int16
+    LARGEST_SHORT = 1023  # 32 of these fit in int16
 
 
 @cython.final
@@ -49,7 +49,7 @@ cdef class Dense(Storage):
     def __init__(self, cnp.ndarray weights, double tolerance=0, symmetric=None):
         """Takes `weights` over."""
         self.weights, self.size, self.name = weights, len(weights), "dense"
-        self.tolerance, self.known_symmetric = tolerance, symmetric
+        self.tolerance, self.known_symmetric, self.keeps_sums = tolerance, symmetric, True
 
     cpdef Py_ssize_t nbytes(self):
         held = self.weights, self.copy, self.columns, None if self.unit == 1 else self.values
@@ -162,7 +162,7 @@ cdef class Dense(Storage):
     cdef int step(self, const Step* block) noexcept nogil:
         cdef Py_ssize_t size = self.size, top = 0, first, last, count, b
         cdef const RealRows* rows = self.rows_for(block.fired == NULL)
-        if block.count >= CUES_WORTH_TABLES and rows.width > 2:
+        if block.count >= CUES_WORTH_TABLES:
             return self.step_by_tables(block, rows)
         cdef void* memory = malloc(64 + 12 * round_up(min(size, <Py_ssize_t>COLUMNS_AT_ONCE), 32)
                                    * min(block.count, <Py_ssize_t>CUES_AT_ONCE))
@@ -186,11 +186,11 @@ cdef class Dense(Storage):
         cdef Py_ssize_t size = self.size, strip = STRIP_BYTES // rows.width, top = 0, first, last, b
         cdef Py_ssize_t at_once = ceil_div(block.count, ceil_div(block.count, CUES_ON_TABLES))
         cdef BitRows cues = BitRows(NULL, at_once, size, round_up(ceil_div(size, 64), LINE_WORDS))
-        cdef void* memory = malloc(64 + 8 * at_once * (strip + cues.stride))
+        cdef void* memory = malloc(64 + at_once * (12 * strip + 8 * cues.stride))
         if memory == NULL:
             return -1
         cdef double* sums = <double*>line_aligned(memory)
-        cues.bits = <uint64_t*>(sums + at_once * strip)
+        cues.bits = <uint64_t*>(sums + at_once * strip * 3 // 2)
         while top < block.count:
             cues.count, first = min(block.count - top, at_once), block.first
             kernels.pack(block.cues + top * size, &cues)
@@ -225,8 +225,8 @@ cdef class Dense(Storage):
 
     cdef int respond_long(self, cnp.ndarray cues, Thresholds thresholds, cnp.ndarray out) except -1:
         cdef Py_ssize_t count = row_count(cues)
-        cdef bint tabled = count >= CUES_WORTH_TABLES and self.width > 2
-        cdef double cost = count * self.step_ns / (8 if tabled else 1)
+        cdef bint tabled = count >= CUES_WORTH_TABLES
+        cdef double cost = count * self.step_ns / (5 if tabled else 1)
 
         def by_neuron(Py_ssize_t first, Py_ssize_t last):
             cdef Step part = step_for(cues, thresholds, out, 0, count)
@@ -234,7 +234,7 @@ cdef class Dense(Storage):
             self.run(part)
 
         if count < 2 * (CUES_ON_TABLES if tabled else CUES_AT_ONCE):
-            split(by_neuron, self.size, cost, 64 if tabled else 32)
+            split(by_neuron, self.size, cost, STRIP_BYTES // self.width if tabled else 32)
         else:
             split(lambda start, stop: self.run(step_for(cues, thresholds, out, start, stop)),
                   count, cost, CUES_ON_TABLES // 2 if tabled else 1)

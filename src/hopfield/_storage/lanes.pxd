@@ -1,8 +1,9 @@
 cimport cython
+cimport numpy as cnp
 from libc.stdint cimport int8_t, int32_t, uint32_t
 
 from hopfield._kernels.lanes cimport LaneState
-from hopfield._storage.storage cimport Storage
+from hopfield._storage.storage cimport Storage, Thresholds
 from hopfield._storage.tracker cimport Memory
 
 
@@ -19,3 +20,6 @@ cdef class Lanes(Memory):
 
 cdef Py_ssize_t lane_width(Py_ssize_t states) except -1
 cdef bint worth_lanes(double lanes_ns, double visit_ns, Py_ssize_t states) noexcept nogil
+cdef int respond_in_lanes(Storage storage, cnp.ndarray cues, Thresholds thresholds,
+                          cnp.ndarray out) except -1
+cdef cnp.ndarray energies_in_lanes(Storage storage, cnp.ndarray states)

@@ -1,19 +1,23 @@
 """Up to 32 states that one thread sweeps together. lanes.pxi has the method."""
 
 cimport cython
+cimport numpy as cnp
 from libc.stdint cimport int8_t, int16_t, int32_t, uint32_t
 from libc.stdlib cimport free
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
+from hopfield._buffers cimport data, new_vector, row_count
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.lanes cimport LANES
-from hopfield._kernels.table cimport BitRows, ceil_div, round_up
+from hopfield._kernels.table cimport BitRows, Step, ceil_div, round_up
 from hopfield._overlaps cimport Probe, load_cues, new_probe
-from hopfield._storage.storage cimport Storage
+from hopfield._storage.storage cimport Storage, Thresholds, step_for
 from hopfield._storage.tracker cimport Memory
 from hopfield._tuning cimport lanes_pay, limits
 
-from hopfield._threads import get_num_threads
+from hopfield._threads import get_num_threads, split
+
+cnp.import_array()
 
 
 cdef Py_ssize_t lane_width(Py_ssize_t states) except -1:
@@ -83,3 +87,48 @@ cdef class Lanes(Memory):
 
     cdef void store(self, int8_t* states) noexcept nogil:
         kernels.words_to_states(self.state.words, self.state.width, self.state.size, states)
+
+
+# Whole batches, for a storage that offers columns
+
+cdef int in_groups(Storage storage, Py_ssize_t count, finish) except -1:
+    """Call `finish(lanes, start, stop)` for each group of states, on threads."""
+    cdef Py_ssize_t width = lane_width(count)
+
+    def task(start, stop):
+        lanes = Lanes(storage, True)
+        for top in range(start, stop, width):
+            finish(lanes, top, min(stop, top + width))
+
+    split(task, count, storage.lanes_ns() * storage.size * count / width, width)
+    return 0
+
+
+cdef int respond_in_lanes(Storage storage, cnp.ndarray cues, Thresholds thresholds,
+                          cnp.ndarray out) except -1:
+    def finish(Lanes lanes, Py_ssize_t start, Py_ssize_t stop):
+        cdef Step part = step_for(cues, thresholds, out, start, stop)
+        with nogil:
+            lanes.load(part.cues, part.count)
+            if part.fired == NULL:
+                kernels.write_lane_sums(&lanes.state, part.sums)
+            else:
+                lanes.state.firing = part.firing
+                lanes.sweep(NULL)
+                lanes.store(part.fired)
+
+    return in_groups(storage, row_count(cues), finish)
+
+
+cdef cnp.ndarray energies_in_lanes(Storage storage, cnp.ndarray states):
+    cdef cnp.ndarray result = new_vector(row_count(states), cnp.NPY_DOUBLE)
+
+    def finish(Lanes lanes, Py_ssize_t start, Py_ssize_t stop):
+        cdef const int8_t* rows = <int8_t*>data(states) + start * storage.size
+        with nogil:
+            lanes.load(rows, stop - start)
+            kernels.measure_lanes(&lanes.state)
+        memcpy(<double*>data(result) + start, lanes.state.couplings, 8 * (stop - start))
+
+    in_groups(storage, len(result), finish)
+    return result

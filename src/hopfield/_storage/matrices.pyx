@@ -1,15 +1,17 @@
-"""Threaded passes over a whole N x N matrix: building, surveying, narrowing and comparing it."""
+"""Threaded passes over a whole matrix: building, surveying, narrowing and comparing it."""
 
 cimport numpy as cnp
 from libc.math cimport fabs
 from libc.stdint cimport int8_t, uint64_t
 
 from hopfield._bits cimport Patterns
-from hopfield._buffers cimport data
+from hopfield._buffers cimport data, new_vector
 from hopfield._kernels.dispatch cimport kernels
-from hopfield._kernels.table cimport ceil_div, line_aligned, round_up
+from hopfield._kernels.table cimport STRIP_BYTES, BitRows, ceil_div, line_aligned, round_up
 from hopfield._kernels.visits cimport RealRows
-from hopfield._tuning cimport convert_ns, outer_products_ns, stream_ns
+from hopfield._tuning cimport (
+    CUES_ON_TABLES, convert_ns, outer_products_ns, spin_products_ns, stream_ns,
+)
 
 import numpy as np
 
@@ -55,6 +57,37 @@ def accumulate(cnp.ndarray old, Patterns patterns, int sign=1, cnp.ndarray base=
     if count or old is not None:
         split(task, size, outer_products_ns(size, count))
     return matrix
+
+
+def add_spin_products(double[:, ::1] out, Patterns patterns, const double[:, ::1] rows,
+                      const Py_ssize_t[::1] ends=None):
+    """out += spins.T @ rows. Column k of `rows` may be known to be zero below row ends[k]."""
+    cdef Py_ssize_t count = rows.shape[0], width = rows.shape[1], strip = STRIP_BYTES // 8
+    cdef Py_ssize_t depth = ceil_div(count, 64)
+    cdef cnp.ndarray bits = patterns.by_neuron(False)
+
+    def task(Py_ssize_t top, Py_ssize_t bottom):
+        cdef RealRows terms = RealRows(<void*>&rows[0, 0], 8, count, width, width, NULL)
+        cdef BitRows neurons = BitRows(NULL, 0, count, depth)
+        cdef cnp.ndarray space = new_vector(CUES_ON_TABLES * strip + 8, cnp.NPY_DOUBLE)
+        cdef double* sums = <double*>line_aligned(data(space))
+        cdef double* target
+        cdef Py_ssize_t part, first, n, b, k
+        with nogil:
+            while top < bottom:
+                neurons.bits = <uint64_t*>line_aligned(data(bits)) + top * depth
+                neurons.count = min(bottom - top, <Py_ssize_t>CUES_ON_TABLES)
+                for part in range(ceil_div(width, strip)):
+                    first, n = part * strip, min(strip, width - part * strip)
+                    terms.count = count if ends is None else ends[first + n - 1] + 1
+                    kernels.sum_by_tables(&terms, &neurons, first, n, sums)
+                    for b in range(neurons.count):
+                        target = &out[top + b, first]
+                        for k in range(n):
+                            target[k] += sums[b * strip + k]
+                top += neurons.count
+
+    split(task, len(out), spin_products_ns(len(out) * width, count), 64)
 
 
 def remove_dust(double[:, ::1] weights, double dust):

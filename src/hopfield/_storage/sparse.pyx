@@ -16,7 +16,7 @@ from hopfield._kernels.table cimport UNSURE, Step
 from hopfield._kernels.visits cimport Callbacks
 from hopfield._spins cimport sum_along
 from hopfield._storage.fanout cimport Fanout, fanout_of
-from hopfield._storage.lanes cimport Lanes, lane_width, worth_lanes
+from hopfield._storage.lanes cimport energies_in_lanes, lane_width, respond_in_lanes, worth_lanes
 from hopfield._storage.storage cimport (
     TIE, Storage, Thresholds, column_rounding, large_unit, safe_mass, step_for,
 )
@@ -194,29 +194,25 @@ cdef class Sparse(Storage):
                 first = last
         return 0
 
+    cdef bint lanes_pay_for(self, Py_ssize_t states) except -1:
+        return states > 2 and worth_lanes(
+            self.lanes_ns(), self.step_ns / self.size, lane_width(states))
+
+    cdef cnp.ndarray energies(self, cnp.ndarray states):
+        if self.lanes_pay_for(row_count(states)):
+            return energies_in_lanes(self, states)
+        return Storage.energies(self, states)
+
     cdef int respond_long(self, cnp.ndarray cues, Thresholds thresholds, cnp.ndarray out) except -1:
-        cdef Py_ssize_t count = row_count(cues), size = self.size, width = lane_width(count)
+        cdef Py_ssize_t count = row_count(cues), size = self.size
 
         def by_neuron(Py_ssize_t first, Py_ssize_t last):
             cdef Step part = step_for(cues, thresholds, out, 0, count)
             part.first, part.last = first, last
             self.run(part)
 
-        def in_lanes(Py_ssize_t start, Py_ssize_t stop):
-            cdef Lanes lanes = Lanes(self, True)
-            cdef Step part = step_for(cues, thresholds, out, start, stop)
-            cdef Py_ssize_t done = 0
-            lanes.state.firing = thresholds.firing
-            with nogil:
-                while done < part.count:
-                    lanes.load(part.cues + done * size, min(width, part.count - done))
-                    lanes.sweep(NULL)
-                    lanes.store(part.fired + done * size)
-                    done += width
-
-        if thresholds is not None and count > 2 and worth_lanes(
-                self.lanes_ns(), self.step_ns / size, width):
-            split(in_lanes, count, self.lanes_ns() * size * count / width, width)
+        if self.lanes_pay_for(count):
+            respond_in_lanes(self, cues, thresholds, out)
         elif thresholds is not None and count and self.wants_spreading(<int8_t*>data(cues), count):
             return Storage.respond_long(self, cues, thresholds, out)
         else:

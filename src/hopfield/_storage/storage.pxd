@@ -32,6 +32,7 @@ cdef class Storage:
     cdef readonly Py_ssize_t size
     cdef readonly str name
     cdef readonly double tolerance  # the least that counts as a tie, as training itself rounded
+    cdef bint keeps_sums  # its tracker follows a few flips far quicker than it takes a step
     cdef double accuracy  # the share of a threshold, or of a sum beside it, that may be rounding
 
     # Valid after `prepare`:
@@ -47,7 +48,8 @@ cdef class Storage:
 
     # These suit a symmetric matrix, which the last one returns:
     cdef cnp.ndarray energies(self, cnp.ndarray states)
-    cdef int complete(self, cnp.ndarray state, cnp.ndarray known, const Step* step) except -1
+    cdef int complete(self, cnp.ndarray states, cnp.ndarray known, Thresholds thresholds,
+                      cnp.ndarray out) except -1
     cpdef bint is_symmetric(self) except -1
     cpdef cnp.ndarray matrix(self)
 

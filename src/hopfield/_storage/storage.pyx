@@ -19,6 +19,8 @@ from hopfield.errors import MatrixError
 
 cnp.import_array()
 
+cdef double BATCH_SLACK = 1e4  # more roundings than a batch's sums differ by from one state's
+
 
 def training_tolerance(size):
     """The sums that count as ties under rules whose training rounds, by N * 2**-52 or so."""
@@ -56,13 +58,22 @@ cdef class Storage:
                 <double*>data(sums) + b * size, <int8_t*>data(states) + b * size, size, -1)
         return result
 
-    cdef int complete(self, cnp.ndarray state, cnp.ndarray known, const Step* step) except -1:
-        """The step for one state whose unknown neurons are off, as if their spins were zero.
+    cdef int complete(self, cnp.ndarray states, cnp.ndarray known, Thresholds thresholds,
+                      cnp.ndarray out) except -1:
+        """`respond` to a batch whose unknown neurons are off, as if their spins were zero.
 
         Only those neurons' results matter. Here their sums are the mean of all on and all off.
         """
-        cdef cnp.ndarray sums = (self.sums(state) + self.sums(state | ~known)) / 2
-        kernels.decide(step, 0, 0, self.size, <double*>data(sums), NULL, 0)
+        cdef cnp.ndarray sums = self.sums(states)
+        cdef Py_ssize_t count = len(states), size = self.size, b
+        cdef double slack = BATCH_SLACK if self.rounding != NULL and count > 1 else 0
+        cdef Step step = step_for(states, thresholds, out, 0, count)
+        sums += self.sums(states | ~known)
+        kernels.scale(<double*>data(sums), 0.5, count * size, <double*>data(sums))
+        for b in range(count):
+            if kernels.decide(
+                    &step, b * size, 0, size, <double*>data(sums) + b * size, self.rounding, slack):
+                self.complete(states[b:b + 1], known[b:b + 1], thresholds, out[b:b + 1])
         return 0
 
     cpdef bint is_symmetric(self) except -1:

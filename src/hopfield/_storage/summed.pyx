@@ -55,6 +55,7 @@ cdef class Summed(Storage):
     cdef Summed begin(self, Patterns patterns, Stage base, Stage latest, bint plain):
         self.size, self.name, self.tolerance = patterns.rows.size, "dense", base.dense.tolerance
         self.patterns, self.base, self.latest, self.plain = patterns, base, latest or base, plain
+        self.keeps_sums = True
         return self
 
     def extended(self, Patterns patterns):

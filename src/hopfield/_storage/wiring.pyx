@@ -16,7 +16,6 @@ from hopfield._tuning cimport VALUES_AT_ONCE, connections_ns
 import numpy as np
 
 from hopfield._arrays import new_array
-from hopfield._storage.weighted import combined
 from hopfield._threads import split
 from hopfield.errors import HopfieldException
 
@@ -121,16 +120,14 @@ cdef class Products:
 
     def __init__(self, Wiring wiring, terms):
         cdef Patterns cues = terms.cues, targets = terms.targets
-        strengths, shift = terms.strengths.array(), terms.shift
+        strengths = terms.strengths.array()
         self.wiring, self.result = wiring, new_array((len(wiring),))
         self.columns = wiring.columns(self.result)
         self.count, self.depth = len(cues), ceil_div(len(cues), 64)
         self.cue_bits = cues.by_neuron(False)
         self.target_bits = self.cue_bits if targets is cues else targets.by_neuron(False)
         self.strengths, self.equal = np.pad(strengths, (0, 64)), (strengths == strengths[0]).all()
-        common = (1 + shift * shift) * strengths.sum() / 2
-        self.leaving = shift * combined(cues, strengths) + common
-        self.reaching = shift * combined(targets, strengths) + common
+        self.leaving, self.reaching = np.add(terms.offsets(), strengths.sum() / 2)
 
     def write(self, Py_ssize_t first, Py_ssize_t last):
         """A block of neurons take their inputs in pieces, whose sources' bits then stay cached."""

@@ -3,14 +3,14 @@
 cimport cython
 cimport numpy as cnp
 from libc.math cimport fabs
-from libc.stdint cimport int8_t, int64_t
+from libc.stdint cimport int8_t
 from libc.stdlib cimport free
 
 from hopfield._bits cimport Patterns
 from hopfield._buffers cimport check, data, new_vector, row_count
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport UNSURE, Step
-from hopfield._overlaps cimport Probe, load_cues, new_probe
+from hopfield._overlaps cimport Probe, load_cues, new_probe, overlaps_where_known
 from hopfield._storage.nonlinear.census cimport (
     DECISIONS, SIGNS, VALUES, Census, Need, begin, estimate_all, tallied_sum, new_census,
 )
@@ -97,27 +97,27 @@ cdef class Nonlinear(Storage):
               count, count * self.step_ns, 8 if count >= 16 else 1)
         return 0
 
-    cdef int complete(self, cnp.ndarray state, cnp.ndarray known, const Step* step) except -1:
-        """An overlap over the known neurons is the mean of those with the others off and on."""
-        cdef cnp.ndarray both = np.stack([state, state | ~known])
-        cdef const int8_t* states = <int8_t*>data(both)
-        cdef Probe probe = new_probe(&self.patterns.rows, 2)
-        cdef Census census = new_census(&self.patterns.rows)
-        cdef Py_ssize_t count = self.patterns.rows.count, p
-        cdef int64_t both_ways
-        cdef int status = -1
-        with nogil:
-            if probe.memory != NULL and census.memory != NULL:
-                load_cues(&probe, states, 2)
-                kernels.overlaps(&self.patterns.rows, &probe.cues, probe.overlaps)
-                for p in range(count):
-                    both_ways = <int64_t>probe.overlaps[p] + probe.overlaps[count + p]
-                    probe.overlaps[p] = both_ways // 2
-                begin(&census, states, probe.cues.bits, probe.overlaps, 0)
-                status = self.deliver(&census, step, 0)
-        free(probe.memory)
-        free(census.memory)
-        return check(status)
+    cdef int complete(self, cnp.ndarray states, cnp.ndarray known, Thresholds thresholds,
+                      cnp.ndarray out) except -1:
+        def task(Py_ssize_t start, Py_ssize_t stop):
+            cdef Step step = step_for(states, thresholds, out, start, stop)
+            cdef const int8_t* masks = <int8_t*>data(known) + start * self.size
+            cdef Probe probe = new_probe(&self.patterns.rows, 2)
+            cdef Census census = new_census(&self.patterns.rows)
+            cdef int status = -1 if probe.memory == NULL or census.memory == NULL else 0
+            cdef Py_ssize_t at, b
+            with nogil:
+                for b in range(step.count if status == 0 else 0):
+                    at = b * self.size
+                    overlaps_where_known(&self.patterns.rows, &probe, step.cues + at, masks + at)
+                    begin(&census, step.cues + at, probe.cues.bits, probe.overlaps, 0)
+                    status |= self.deliver(&census, &step, at)
+            free(probe.memory)
+            free(census.memory)
+            check(status)
+
+        split(task, len(states), 2 * len(states) * self.step_ns)
+        return 0
 
     cdef cnp.ndarray energies(self, cnp.ndarray states):
         cdef Py_ssize_t count = self.patterns.rows.count

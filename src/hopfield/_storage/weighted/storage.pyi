@@ -1,9 +1,6 @@
 from hopfield._bits import Patterns
 from hopfield._rows import Numbers
 from hopfield._storage.storage import Storage
-from hopfield._types import Floats
-
-def combined(patterns: Patterns, strengths: Floats) -> Floats: ...
 
 class Weighted(Storage):
     cues: Patterns

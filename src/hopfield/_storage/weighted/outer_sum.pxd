@@ -1,0 +1,46 @@
+cimport numpy as cnp
+from libc.stdint cimport int8_t, int32_t
+
+from hopfield._bits cimport Patterns
+from hopfield._kernels.dispatch cimport kernels
+from hopfield._kernels.table cimport BitRows, Moments
+from hopfield._rows cimport Numbers
+from hopfield._storage.factored cimport Factored
+
+
+cdef struct Cue:  # one of a block's
+    Py_ssize_t start  # its offset in the block's arrays
+    BitRows bits
+    double offset  # u M
+    const int32_t* overlaps  # from pattern `skipped` on
+    Py_ssize_t skipped
+
+
+cdef class OuterSum(Factored):
+    cdef readonly Patterns targets
+    cdef readonly Numbers strengths
+    cdef readonly double shift
+    cdef readonly double bound  # on any column's absolute sum
+    cdef const double* c
+    cdef Moments moments  # of the strengths
+    cdef object known_symmetric
+
+    # Set by `prepare`:
+    cdef cnp.ndarray own, roundings
+    cdef cnp.ndarray spread  # c @ y, if there is a shift
+    cdef double usual_own, unusual_own  # a value, and the furthest that any is from it
+    cdef double faint_error  # the most that the faint patterns add to a sum
+
+    cdef void find_faint(self) noexcept
+    cdef double weigh(self, const Cue* cue, double* weights) noexcept nogil
+    cdef double one_sum(self, const double* weights, Py_ssize_t skipped, double total,
+                        const int8_t* states, Py_ssize_t neuron) noexcept nogil
+    cdef double finished(self, double on, double total, const int8_t* states,
+                         Py_ssize_t neuron) noexcept nogil
+
+
+cdef double COARSE  # of a typical sum: what a first estimate may miss
+
+
+cdef inline double sum_of_spins(const BitRows* cue) noexcept nogil:
+    return 2 * kernels.count_set(cue.bits, cue.stride) - cue.size
