@@ -175,6 +175,7 @@ def random_patterns(size, count):
 
 def corrupt(size, batch, fraction=0.2):
     patterns, flips = hopfield.random_patterns(batch, size, rng=rng), round(fraction * size)
+    fraction = flips / size  # so that every row gets the same number
     mask = np.broadcast_to(np.arange(size) < flips, patterns.shape)
 
     def by_choice():

@@ -1,5 +1,6 @@
 import os
 import sys
+import zlib
 
 import numpy as np
 import pytest
@@ -9,6 +10,23 @@ from hopfield._kernels import dispatch
 from hopfield._tuning import limits
 
 os.environ["MPLBACKEND"] = "Agg"
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--sample", type=int, default=1, help="run about one in so many of a test's cases"
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    """Keeps each test's first case. A hash picks the others, so no parameter is passed over."""
+    firsts = {item.function: item for item in reversed(items)}
+    items[:] = [
+        item
+        for item in items
+        if firsts[item.function] is item
+        or zlib.crc32(item.nodeid.encode()) % config.getoption("sample") == 0
+    ]
 
 
 @pytest.fixture

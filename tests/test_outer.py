@@ -119,10 +119,8 @@ def test_random_call_sequences(seed, isa):
 
 
 def check_against(net, literal, rng):
-    plain, cues = (
-        reference.Network.like(net, literal.matrix()),
-        random_patterns(5, net.size, rng=rng),
-    )
+    plain = reference.Network.like(net, literal.matrix())
+    cues = random_patterns(5, net.size, rng=rng)
     assert_allclose(net.getMatrix(), plain.W, atol=1e-11)
     assert_allclose(net.strengths, [strength for _, strength in literal.terms()])
     assert net.patterns.tolist() == [event[1].tolist() for event, _ in literal.terms()]
@@ -298,3 +296,17 @@ def test_other_rules_name_those_that_take_the_options(rule):
     ):
         with pytest.raises(HopfieldException, match="'hebb', 'covariance'"):
             call()
+
+
+@pytest.mark.parametrize("activity", [None, 0.1])
+@pytest.mark.parametrize(("size", "count"), [(600, 40), (333, 1100)])
+def test_a_large_matrix_and_its_sums(size, count, activity, isa, threads, rng):
+    patterns = random_patterns(count, size, activity=activity, rng=rng)
+    net = HopfieldNetwork(size, rule=Covariance(activity) if activity else "hebb")
+    net.train(patterns, strength=(strengths := rng.normal(size=count)))
+    x = patterns - activity if activity else reference.spins(patterns)
+    plain = reference.Network.like(net, (x.T * strengths) @ x * (1 - np.eye(size)))
+    assert_allclose(net.getMatrix(), plain.W, atol=1e-10)
+    assert_array_equal(net.getMatrix(), net.getMatrix().T)
+    assert_allclose(net.fields(patterns[:30]), plain.fields(patterns[:30]), atol=1e-10)
+    assert_allclose(net.energy(patterns[:30]), plain.energy(patterns[:30]), atol=1e-8)

@@ -37,6 +37,8 @@ def test_trace(ax, rng):
     assert_array_equal(plot.trace(trace, "state").collections[0].get_array(), trace.state.T)
     with pytest.raises(HopfieldException, match="record="):
         plot.trace(sim.run(1))
+    with pytest.raises(HopfieldException, match=r"no magnetization.*record="):
+        plot.trace(trace, "magnetization")
 
 
 def test_curves_have_errors_over_networks(ax, table):

@@ -51,6 +51,37 @@ def test_recall_equals_a_literal_loop(kind, neurons, update, isa, threads, rng):
 
 
 @pytest.mark.parametrize(("kind", "neurons"), SETTINGS)
+@pytest.mark.parametrize("max_sweeps", [1, 2, 9])
+def test_a_batch_of_synchronous_recalls_equals_literal_loops(kind, neurons, max_sweeps, rng):
+    net, cues = network(kind, 40, 8, rng, neurons=neurons), random_patterns(40, 40, rng=rng)
+    clamp = rng.random(cues.shape) < 0.1
+    result = net.recall(2 * cues - 1, update="sync", clamp=clamp, max_sweeps=max_sweeps)
+    for b, cue in enumerate(cues):
+        expected = Network.like(net).recall(cue, "sync", clamp[b], max_sweeps=max_sweeps)
+        assert_array_equal(result.state[b], expected[0])
+        assert (result.sweeps[b], result.status[b]) == expected[1:]
+
+
+@pytest.mark.parametrize("update", ["sync", "sequential"])
+def test_a_batch_too_large_to_take_at_once(update, rng):
+    net = network("hebb", 70_001, 3, rng)
+    wanted = net.patterns[rng.integers(3, size=70)]
+    known = rng.random(wanted.shape) < 0.3
+    result = net.recall(corrupt(wanted, 0.2, rng=rng), update=update, known=known)
+    assert_array_equal(result.state, wanted)
+    assert result.converged.all()
+
+
+@pytest.mark.parametrize("size", [63, 64, 130, 1100])
+def test_a_partial_cue_around_word_edges(size, isa, threads, rng):
+    net, cues = network("hebb", size, 20, rng), random_patterns(9, size, rng=rng)
+    known = rng.random(cues.shape) < 0.5
+    first = (reference.spins(cues) * known) @ reference.hebb(net.patterns) > 0
+    result = net.recall(cues, known=known, clamp=np.ones(size, bool))
+    assert_array_equal(result.state, np.where(known, cues, first))
+
+
+@pytest.mark.parametrize(("kind", "neurons"), SETTINGS)
 @pytest.mark.parametrize("ties", ["off", "on", "keep"])
 def test_a_partial_cue_equals_a_literal_loop(kind, neurons, ties, threads, rng):
     net, cues = network(kind, 40, 6, rng, ties=ties, neurons=neurons), random_patterns(8, 40, rng=1)

@@ -41,6 +41,14 @@ def test_it_answers_and_moves_as_the_dense_matrix(symmetric, unit, options, isa,
         assert_array_equal(thin, dense)
 
 
+@pytest.mark.parametrize("batch", [7, 33, 100])
+def test_fields_and_energies_of_a_batch(batch, isa, threads, rng):
+    W, cues = random_weights(1003, rng, True), random_patterns(batch, 1003, rng=rng)
+    net, spins = from_weights(sparse.csr_array(W)), reference.spins(cues)
+    assert_array_equal(net.fields(cues), spins @ W)
+    assert_array_equal(net.energy(cues), (spins @ W * spins).sum(1) / -2)
+
+
 @pytest.mark.parametrize("form", ["csr", "csc", "coo", "lil", "dok", "dia", "bsr"])
 @pytest.mark.parametrize("family", ["array", "matrix"])
 @pytest.mark.parametrize("dtype", [bool, np.int8, np.float32])

@@ -52,6 +52,37 @@ def test_near_identical_patterns_overflow_no_accumulator(size, count, noise, isa
     assert_array_equal(net.present(cues), sums > 0)
 
 
+@pytest.mark.parametrize("ties", ["off", "keep"])
+@pytest.mark.parametrize(
+    ("size", "count", "alike"),
+    # Sums just over and under 2**15, then several runs of int16, and weights too large for one.
+    [
+        (2049, 16, 16),
+        (2185, 15, 15),
+        (1927, 17, 17),
+        (1000, 130, 130),
+        (4100, 700, 1),
+        (9000, 9, 5),
+    ],
+)
+def test_sums_around_the_limit_of_int16(size, count, alike, ties, isa, threads, rng):
+    patterns = random_patterns(count, size, rng=rng)
+    patterns[:alike] = patterns[0]
+    cues = np.vstack([patterns[0], ~patterns[0], random_patterns(5, size, rng=rng), patterns[0]])
+    x, s = reference.spins(patterns), reference.spins(cues)
+    net, sums = trained(patterns, ties=ties), (s @ x.T) @ x - count * s
+    for some in (slice(None), slice(2, 5), 0):
+        assert_array_equal(net.present(cues[some]), reference.fires(sums, cues, ties)[some])
+        assert_array_equal(net.fields(cues[some]), net.scale * sums[some])
+
+
+@pytest.mark.parametrize("weight", [1023, 1024, 4096])
+def test_a_batch_on_whole_weights_overflows_no_table(weight, isa, threads, rng):
+    W, cues = np.full((150, 150), weight), random_patterns(300, 150, rng=rng)
+    W[:, ::2], cues[0], cues[1] = -weight, True, False
+    assert_array_equal(HopfieldNetwork.from_weights(W).fields(cues), reference.spins(cues) @ W)
+
+
 def test_sums_past_32_bits(isa):
     size, count = 2**16 + 1, 2**15 + 50
     pattern = random_patterns(1, size, rng=0)[0]

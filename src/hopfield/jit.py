@@ -12,9 +12,10 @@ from typing import Any, Literal
 
 import numpy as np
 
+from hopfield import _tickets
 from hopfield._checks import optional_module
+from hopfield._dynamics.session import FAULTS, NO_MEMORY
 from hopfield._types import Floats, Seed, Spins, Update
-from hopfield.capi import _FAULTS, _NO_MEMORY, _SYMBOLS, _issue, _revoke
 from hopfield.errors import HopfieldException
 from hopfield.network import HopfieldNetwork
 
@@ -74,11 +75,11 @@ def open(
     >>> spins.tolist()
     [1, 1, 1, -1, -1]
     """
-    handle = _issue(net, dynamics, update, rng)
+    handle = _tickets.issue(net, dynamics, update, rng)
     try:
         yield handle
     finally:
-        _revoke(handle)
+        _tickets.revoke(handle)
 
 
 # The caller keeps the arrays alive, so counting references to them here would only cost time.
@@ -201,20 +202,20 @@ def _span(array: Any) -> tuple[Any, int]:
 
 @register_jitable(_nrt=True)  # for a message that is chosen at run time
 def _checked(result: int) -> int:
-    if result == -_NO_MEMORY:
+    if result == -NO_MEMORY:
         raise MemoryError
     if result < 0:
-        raise HopfieldException(_FAULTS[-result])
+        raise HopfieldException(FAULTS[-result])
     return result
 
 
 def _link(symbol: str, *arguments: Any) -> Callable[..., int]:
-    """One of capi's functions. Compiled code calls it by name, as an address cannot be cached."""
-    add_symbol(symbol, _SYMBOLS[symbol])
+    """A guarded call. Compiled code calls it by name, as an address cannot be cached."""
+    add_symbol(symbol, _tickets.SYMBOLS[symbol])
     by_name = types.ExternalFunction(
         symbol, types.int64(*map(from_dtype, map(np.dtype, arguments)))
     )
-    by_address = ctypes.CFUNCTYPE(ctypes.c_int64, *arguments)(_SYMBOLS[symbol])
+    by_address = ctypes.CFUNCTYPE(ctypes.c_int64, *arguments)(_tickets.SYMBOLS[symbol])
 
     def call(*values: Any) -> Any:
         return by_address(*values)

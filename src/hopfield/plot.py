@@ -120,7 +120,9 @@ def trace(trace: Trace, what: Record | None = None, *, ax: Axes | None = None) -
     held = [name for name in names if getattr(trace, name) is not None]
     if not held or len(trace.sweeps) < 2:
         raise HopfieldException("The trace needs two rows or more: see Simulation.run's record=")
-    shown = held[0] if what is None else option("recorded quantity", what, held)
+    shown = held[0] if what is None else option("quantity", what, names)
+    if shown not in held:
+        raise HopfieldException(f"The trace has no {shown}: see Simulation.run's record=")
     ax, values = _axes(ax), getattr(trace, shown)
     if shown == "state":
         states = values.reshape(len(values), -1).T

@@ -60,11 +60,8 @@ class ContinuousModel:
             )
             again = self.attention(cues[lost], None, self.beta, False)
             again.run(0, lost.sum())
-            job.energies[lost], job.nearest[lost], job.deferred[lost] = (
-                again.energies,
-                again.nearest,
-                False,
-            )
+            job.energies[lost], job.nearest[lost] = again.energies, again.nearest
+            job.deferred[lost] = False
         return job
 
     def present(self, cues: Floats, known: Bools | None) -> NDArray[Any]:

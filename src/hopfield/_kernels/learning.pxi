@@ -71,7 +71,8 @@ cdef inline void storkey_block(const Storkey* step, Py_ssize_t i, Py_ssize_t sta
         if step.pattern != NULL:
             weight = zero_below(keep * weight + (
                 same_reals(step.pattern[i]) * (<const reals*>(step.change + start))[v]
-                + same_reals(step.change[i]) * (<const reals*>(step.pattern + start))[v]), step.dust)
+                + same_reals(step.change[i]) * (<const reals*>(step.pattern + start))[v]),
+                step.dust)
             if beyond == NULL:
                 weight = add_reals_where(
                     same_reals(0), ~(1ULL << i - start) >> v * WORD_LANES, weight)

@@ -80,10 +80,8 @@ class Covariance(Outer):
 
     def nearest(self, model: Model, states: States) -> Indices:
         rows, at_once = np.atleast_2d(states), max(1, VALUES_AT_ONCE // 4 // len(model.patterns))
-        result, sizes = (
-            np.empty(len(rows), np.int64),
-            overlaps(model.patterns, np.ones(model.size, np.bool_)),
-        )
+        result = np.empty(len(rows), np.int64)
+        sizes = overlaps(model.patterns, np.ones(model.size, np.bool_))
         for top in range(0, len(rows), at_once):
             scores = overlaps(model.patterns, rows[top : top + at_once]) + sizes
             result[top : top + at_once] = scores.argmax(1)

@@ -40,15 +40,10 @@ class Overwritten(dict[tuple[int, int], int]):
         rows, cols, counts = self.table().T
         shares = np.zeros(len(rows))
         for k, index in enumerate(indices if self else ()):
-            x, y = (
-                side[k : k + 1].to_spins()[0] + terms.shift for side in (terms.cues, terms.targets)
-            )
-            shares += (
-                terms.strengths.array()[k]
-                * x[rows]
-                * y[cols]
-                * ((counts <= index) & (rows != cols))
-            )
+            x = terms.cues[k : k + 1].to_spins()[0] + terms.shift
+            y = terms.targets[k : k + 1].to_spins()[0] + terms.shift
+            added = (counts <= index) & (rows != cols)
+            shares += terms.strengths.array()[k] * x[rows] * y[cols] * added
         return shares
 
     def without(self, indices: list[int]) -> "Overwritten":
@@ -112,10 +107,15 @@ class Given(Hebb):
         weights, count = saved.take("weights", "<f8", size, size), saved.item("summed", "<i8")
         require(0 <= count <= len(patterns), "'summed' disagrees with 'patterns'")
         overwritten = Overwritten.saved(saved, size, count)
-        tolerance = saved.item("tolerance", "<f8") if saved.has("tolerance") else 0
-        require(tolerance >= 0, "'tolerance' is negative")
+        tolerance = take_tolerance(saved) if saved.has("tolerance") else 0
         storage = Summed(patterns, Dense(weights, tolerance), count)
         return blank.learnt(self, patterns, storage, overwritten)
+
+
+def take_tolerance(saved: Saved) -> float:
+    tolerance: float = saved.item("tolerance", "<f8")
+    require(tolerance >= 0, "'tolerance' is negative")
+    return tolerance
 
 
 def plain_terms(patterns: Patterns) -> Weighted:

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from hopfield._bits import Patterns
-from hopfield._files.archive import Arrays, Saved, require
+from hopfield._files.archive import Arrays, Saved
 from hopfield._model import Model
-from hopfield._rules.given import Given, Overwritten
+from hopfield._rules.given import Given, Overwritten, take_tolerance
 from hopfield._rules.hebb import Hebb
 from hopfield._rules.terms import Terms
 from hopfield._rules.wired import Wired, take_wiring
@@ -46,10 +46,8 @@ def generalised(model: Model) -> "tuple[Outer, Model]":
     if isinstance(model.rule, Wired):
         notes = Notes(terms, False, Overwritten(model.notes.overwritten))
     elif isinstance(model.rule, Given):
-        notes, old = (
-            Notes(terms, False, Overwritten(model.notes)),
-            Dense(old.matrix(), old.tolerance),
-        )
+        notes = Notes(terms, False, Overwritten(model.notes))
+        old = Dense(old.matrix(), old.tolerance)
     else:
         return rule, rule.derived(model, terms)
     return rule, model.learnt(rule, terms.cues, old, notes)
@@ -158,11 +156,10 @@ class Outer(Hebb):
         notes, old = replace(notes_of(model), derived=False), model.storage
         storage: Storage
         if isinstance(old, Sparse):
-            place, exists = old.wiring.find(*entry)
-            values = old.weights.copy() if exists else np.insert(old.weights, place, 0)
+            wiring, place, (values,) = old.wiring.connecting(*entry, old.weights)
             values[place] = weights[entry] = value
-            wiring = old.wiring if exists else old.wiring.with_connection(*entry)
-            storage, overwrite = Sparse(wiring, values, old.tolerance), overwrite or not exists
+            storage = Sparse(wiring, values, old.tolerance)
+            overwrite |= wiring is not old.wiring
         else:
             own = old if isinstance(old, Dense) else Dense(weights, old.tolerance)
             storage = own.edited(*entry, value)
@@ -193,11 +190,8 @@ class Outer(Hebb):
         terms, size = Terms.saved(patterns, saved), blank.size
         if not saved.has("derived"):
             return self.derived(blank, terms)
-        overwritten, tolerance = (
-            Overwritten.saved(saved, size, len(patterns)),
-            saved.item("tolerance", "<f8"),
-        )
-        require(tolerance >= 0, "'tolerance' is negative")
+        overwritten = Overwritten.saved(saved, size, len(patterns))
+        tolerance = take_tolerance(saved)
         storage: Storage
         if saved.has("sources"):
             wiring = take_wiring(saved, size, overwritten)

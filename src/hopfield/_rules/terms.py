@@ -65,10 +65,8 @@ class Terms:
         return targets + self.strength_rows.nbytes + self.remaining_rows.nbytes
 
     def __add__(self, other: Terms) -> Terms:
-        cues, own = (
-            self.cues + other.cues,
-            self.targets is self.cues and other.targets is other.cues,
-        )
+        cues = self.cues + other.cues
+        own = self.targets is self.cues and other.targets is other.cues
         return Terms(
             cues,
             cues if own else self.targets + other.targets,

@@ -64,18 +64,14 @@ class Wired(Hebb):
         self, model: Model, weights: Floats, entry: tuple[int, int], value: float, overwrite: bool
     ) -> Model:
         """A weight that had no connection gains one."""
-        wiring, old = wiring_of(model), model.notes
-        place, exists = wiring.find(*entry)
-        given, learnt = (
-            None if part is None else part.copy() if exists else np.insert(part, place, 0)
-            for part in (old.given, old.learnt)
-        )
-        assert given is not None
+        old, count = model.notes, len(model.patterns)
+        parts = [part for part in (old.given, old.learnt) if part is not None]
+        wiring, place, parts = wiring_of(model).connecting(*entry, *parts)
+        given, learnt = parts[0], parts[1] if count else None
         overwritten = Overwritten(old.overwritten)
-        if learnt is not None and (overwrite or not exists):
-            overwritten[entry], learnt[place] = len(model.patterns), 0
+        if learnt is not None and (overwrite or wiring is not wiring_of(model)):
+            overwritten[entry], learnt[place] = count, 0
         given[place] = value - (0 if learnt is None else learnt[place])
-        wiring = wiring if exists else wiring.with_connection(*entry)
         new = self.joined(model, model.patterns, wiring, Parts(given, learnt, overwritten))
         weights[entry] = sparse_of(new).weights[place]
         return new

@@ -21,8 +21,8 @@ from hopfield._storage.factored cimport Factored, FactoredTracker
 from hopfield._storage.storage cimport Storage, Thresholds, energies_of_squares, step_for
 from hopfield._storage.tracker cimport Tracker
 from hopfield._tuning cimport (
-    CUES_WORTH_CODES, coded_step_ns, codes_pay, packed_lanes_ns, packed_refresh_pays, packed_step_ns,
-    packed_visit_ns, passing_matrix_pays,
+    CUES_WORTH_CODES, coded_step_ns, codes_pay, packed_lanes_ns, packed_refresh_pays,
+    packed_step_ns, packed_visit_ns, passing_matrix_pays,
 )
 
 from hopfield._storage.dense import Dense

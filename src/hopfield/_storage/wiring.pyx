@@ -64,9 +64,14 @@ cdef class Wiring:
         place = start + np.searchsorted(self.sources[start:stop], source)
         return int(place), bool(place < stop and self.sources[place] == source)
 
-    def with_connection(self, Py_ssize_t source, Py_ssize_t target):
-        sources = np.insert(self.sources, self.find(source, target)[0], source)
-        return Wiring(self.size, self.starts + (np.arange(self.size + 1) > target), sources)
+    def connecting(self, Py_ssize_t source, Py_ssize_t target, *values):
+        """A wiring that has this connection, its place, and copies of the values to suit."""
+        place, exists = self.find(source, target)
+        if exists:
+            return self, place, [array.copy() for array in values]
+        starts = self.starts + (np.arange(self.size + 1) > target)
+        wiring = Wiring(self.size, starts, np.insert(self.sources, place, source))
+        return wiring, place, [np.insert(array, place, 0) for array in values]
 
     def asymmetry(self, cnp.ndarray values, const double[::1] rounding):
         """The most by which two mirrored weights differ, in units of their columns' rounding.

@@ -1,0 +1,2 @@
+FAULTS: tuple[str, ...]
+NO_MEMORY: int

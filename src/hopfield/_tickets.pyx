@@ -1,0 +1,131 @@
+"""The guarded form of capi's calls, which `hopfield.jit` links to.
+
+Numba may copy a value anywhere, even into its cache on disk, so it gets a ticket and never a
+pointer. The low bits pick a slot, which is never freed, and the rest are random.
+"""
+
+from cpython.ref cimport Py_DECREF, Py_INCREF
+from libc.stdint cimport int8_t, int64_t
+
+from hopfield._dynamics.session cimport (
+    BUSY, CLOSED, FIELD_LENGTH, OUT_LENGTH, SPINS_LENGTH, Session,
+)
+
+import os
+
+from hopfield.errors import HopfieldException
+
+
+cdef extern from * nogil:
+    """
+    #ifdef _MSC_VER
+    #include <intrin.h>
+    #define word_load(word) (*(volatile int64_t*)(word))
+    #define word_store(word, value) _InterlockedExchange64(word, value)
+    #define word_take(word, value) (_InterlockedCompareExchange64(word, 0, value) == (value))
+    #else
+    #define word_load(word) __atomic_load_n(word, __ATOMIC_RELAXED)
+    #define word_store(word, value) __atomic_store_n(word, value, __ATOMIC_RELEASE)
+    #define word_take(word, value) __sync_bool_compare_and_swap(word, value, 0)
+    #endif
+    """
+    int64_t word_load(int64_t* word)
+    void word_store(int64_t* word, int64_t value)
+    bint word_take(int64_t* word, int64_t value)  # zeroes the word, if it has this value
+
+cdef enum:
+    SLOTS = 1 << 16
+
+cdef struct Slot:
+    int64_t ticket  # 0 once it is revoked
+    int64_t turn  # the ticket, or 0 while a call has taken it
+    void* session
+    char padding[40]  # a cache line each
+
+cdef Slot slots[SLOTS]
+cdef Py_ssize_t slots_used = 0
+cdef list vacant = [], revoked = []
+
+
+cdef inline Slot* slot_of(int64_t ticket) noexcept nogil:
+    return &slots[ticket & (SLOTS - 1)]
+
+
+def issue(network, dynamics, update, rng):
+    """Open a session, and return its ticket."""
+    global slots_used
+    cdef int64_t ticket = (int.from_bytes(os.urandom(5), "little") + 1) * SLOTS
+    session = Session(network, dynamics, update, rng)
+    if vacant:
+        ticket += <int64_t>vacant.pop()
+    elif slots_used < SLOTS:
+        ticket += slots_used
+        slots_used += 1
+    else:
+        raise HopfieldException(f"At most {SLOTS} handles can be open at once")
+    cdef Slot* slot = slot_of(ticket)
+    Py_INCREF(session)
+    slot.session = <void*>session
+    word_store(&slot.turn, ticket)
+    word_store(&slot.ticket, ticket)
+    return ticket
+
+
+def revoke(int64_t ticket):
+    """Refuse further calls. A handle that is still in one is closed by a later `_revoke`.
+
+    To wait for it could hang: in a forked child, that call never ends.
+    """
+    word_store(&slot_of(ticket).ticket, 0)
+    revoked.append(ticket)
+    for ticket in revoked[:]:
+        if word_take(&slot_of(ticket).turn, ticket):
+            revoked.remove(ticket)
+            Py_DECREF(<object>slot_of(ticket).session)
+            vacant.append(ticket & (SLOTS - 1))
+
+
+cdef inline int take_turn(int64_t ticket) noexcept nogil:
+    cdef Slot* slot = slot_of(ticket)
+    if ticket == 0 or word_load(&slot.ticket) != ticket:
+        return -CLOSED
+    if word_take(&slot.turn, ticket):
+        return 0
+    return -BUSY if word_load(&slot.ticket) == ticket else -CLOSED
+
+
+cdef int64_t guarded_present(int64_t ticket, const int8_t* spins, int64_t length, int8_t* out,
+                             int64_t out_length) noexcept nogil:
+    cdef Slot* slot = slot_of(ticket)
+    cdef int64_t result = take_turn(ticket)
+    if result < 0:
+        return result
+    if length != (<Session>slot.session).size:
+        result = -SPINS_LENGTH
+    elif out_length != length:
+        result = -OUT_LENGTH
+    else:
+        result = (<Session>slot.session).present(spins, out)
+    word_store(&slot.turn, ticket)
+    return result
+
+
+cdef int64_t guarded_sweep(int64_t ticket, int8_t* spins, int64_t length, double temperature,
+                           const double* field, int64_t field_length) noexcept nogil:
+    cdef Slot* slot = slot_of(ticket)
+    cdef int64_t result = take_turn(ticket)
+    if result < 0:
+        return result
+    if length != (<Session>slot.session).size:
+        result = -SPINS_LENGTH
+    elif field != NULL and field_length != length:
+        result = -FIELD_LENGTH
+    else:
+        result = (<Session>slot.session).sweep_over(spins, temperature, field)
+    word_store(&slot.turn, ticket)
+    return result
+
+
+# Users' caches hold calls to these names, with the faults' numbers and messages. If a signature
+# or a fault changes, keep the old name working, and add a new one.
+SYMBOLS = {"hopfield_present": <size_t>&guarded_present, "hopfield_sweep": <size_t>&guarded_sweep}
