@@ -66,19 +66,20 @@ def test_only_long_cold_runs_build_a_sketch(rng):
 @pytest.mark.parametrize("ties", ["off", "keep"])
 @pytest.mark.parametrize("kind", ["own", "sequence", "alike"])
 def test_rounded_weights_change_no_step(kind, ties, strength, isa, threads, rng):
-    net, patterns = HopfieldNetwork(1100, ties=ties), random_patterns(30, 1100, rng=rng)
+    net, patterns = HopfieldNetwork(1100, ties=ties), random_patterns(45, 1100, rng=rng)
     if kind == "alike":  # whose crosstalk is far larger than chance would give
-        patterns[1:] = corrupt(np.tile(patterns[1], (29, 1)), 0.05, rng=rng)
+        patterns[1:] = corrupt(np.tile(patterns[1], (44, 1)), 0.05, rng=rng)
     targets = np.roll(patterns, 1, 0) if kind == "sequence" else patterns
-    net.associate(patterns, targets, strength=strength * rng.integers(1, 4, 30))
+    net.associate(patterns, targets, strength=strength * rng.integers(1, 4, 45))
     cues = np.vstack([corrupt(patterns, noise, rng=rng) for noise in (0, 0.25, 0.4, 0.5)])
+    sums = reference.spins(cues) @ weights(net)
     for bias in (0, 0.002, 0.3):
         net.bias = strength * rng.uniform(-bias, bias, 1100)
-        fields = net.scale * (reference.spins(cues) @ weights(net)) + net.bias
+        fields = net.scale * sums + net.bias
         tied = np.abs(fields) < 1e-9 * strength
         expected = np.where(tied, cues & (ties == "keep"), fields > 0)
         assert_array_equal(net.present(cues), expected)
-        assert_array_equal(net.present(cues[40]), expected[40])
+        assert_array_equal(net.present(cues[60]), expected[60])
 
 
 def test_faint_patterns_decide_what_the_strong_leave_tied(isa, rng):
