@@ -12,12 +12,10 @@ from hopfield._tuning import MULTIPLIES_AT_ONCE, copy_ns
 from hopfield._types import Floats
 
 
-def new_array(
-    shape: tuple[int, ...], dtype: DTypeLike = np.float64, zeros: bool = False
-) -> NDArray[Any]:
-    """For a result that can be far larger than the input."""
+def new_array(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> NDArray[Any]:
+    """An uninitialised array, for a result that can be far larger than the input."""
     require_memory(math.prod(shape) * np.dtype(dtype).itemsize, f"An array of shape {shape}")
-    return np.zeros(shape, dtype) if zeros else np.empty(shape, dtype)
+    return np.empty(shape, dtype)
 
 
 def require_matrix(size: int) -> None:

@@ -50,6 +50,8 @@ def real_array(
 
     With ``gaps``, None and masked entries become NaN.
     """
+    if type(value) is np.ndarray and value.dtype.kind in "biuf":
+        return value
     nested = isinstance(value, list | tuple) and value and hasattr(value[0], "__len__")
     rows = cast(Sequence[object], value) if nested else [value]
     if any(hasattr(row, "_mask") and np.ma.is_masked(row) for row in rows):

@@ -48,7 +48,7 @@ def get_num_threads():
 def set_num_threads(n):
     """Set the most threads that one call uses. Results do not depend on it.
 
-    NumPy's BLAS, which multiplies large floating-point batches, keeps its own thread count.
+    NumPy's BLAS, which projection and continuous memories use, keeps its own thread count.
 
     Parameters
     ----------

@@ -108,7 +108,7 @@ cdef inline double coded_step_ns(double size, double count) noexcept nogil:
 
 cdef inline bint codes_pay(double size, double count, int vector_lanes) noexcept nogil:
     """For look_ups.pxi, whose lanes hold an overlap as int16. The codes take at most 36 MB."""
-    return vector_lanes == 16 and 64 < size < 30000 and 8 <= count <= 2.0 ** 28 / size
+    return vector_lanes == 16 and 64 < size < 30000 and 8 <= count <= min(16000, 2.0 ** 28 / size)
 
 
 cdef inline double packed_visit_ns(double size, double count) noexcept nogil:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from hopfield._arrays import copy_rows, new_array
 from hopfield._checks import integer, network_size, option, positive_number, real_array
-from hopfield._continuous.exemplars import Exemplars, copy_finite
+from hopfield._continuous.exemplars import Exemplars, checked_cues
 from hopfield._continuous.model import ContinuousModel
 from hopfield._current import Current
 from hopfield._files import archive
@@ -93,9 +93,7 @@ class ContinuousMemory:
         if mask is not None:
             mask = np.ascontiguousarray(np.broadcast_to(mask, rows.shape))
             rows = np.where(mask, rows, 0)
-        values = new_array(rows.shape)
-        copy_finite(values, rows, MatrixError)
-        return given, single, values, mask
+        return given, single, checked_cues(rows, MatrixError), mask
 
     def train(self, patterns: ArrayLike) -> None:
         """Store copies of patterns, after all earlier ones.

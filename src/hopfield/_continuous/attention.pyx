@@ -111,7 +111,7 @@ cdef class Desk(Memory):
         cdef bint masked = job.known is not None and job.euclidean
         self.job, self.group, self.threaded, self.size = job, group, threaded, size
         self.count, self.blocks = job.count, job.screen.blocks.rows.count
-        self.segment = 256 + 2 ** 18 // size
+        self.segment = 64 + 2 ** 17 // size
         self.segments = ceil_div(self.count, self.segment) if job.beta < INFINITY else 0
         cdef Py_ssize_t length = padded + SUMS
         cdef double* reals = <double*>self.allocate(8 * 7 * length)

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from hopfield._types import Floats
 
-def copy_finite(target: NDArray[Any], source: NDArray[Any], error: type[Exception]) -> float: ...
+def checked_cues(rows: NDArray[Any], error: type[Exception]) -> Floats: ...
 
 class Exemplars:
     size: int

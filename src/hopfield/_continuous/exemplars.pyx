@@ -1,14 +1,21 @@
 """A frozen list of real-valued patterns."""
 
 cimport cython
+cimport numpy as cnp
+from libc.math cimport INFINITY
 
+from hopfield._buffers cimport data, new_like
 from hopfield._kernels.continuous cimport BLOCK
+from hopfield._kernels.dispatch cimport kernels
 from hopfield._rows cimport Rows
-from hopfield._tuning cimport convert_ns
+from hopfield._tuning cimport convert_ns, limits
 
 import numpy as np
 
+from hopfield._arrays import new_array
 from hopfield._threads import split
+
+cnp.import_array()
 
 
 def copy_finite(target, source, error):
@@ -30,6 +37,19 @@ def copy_finite(target, source, error):
         cause = f"too large for {target.dtype}" if np.isfinite(wrong) else "not finite"
         raise error(f"The pattern holds {wrong!s}, which is {cause}")
     return float(largest)
+
+
+def checked_cues(cnp.ndarray rows, error):
+    """A float64 copy. A small one is spared `copy_finite`'s calls, unless there is an error."""
+    cdef Py_ssize_t n = cnp.PyArray_SIZE(rows)
+    if convert_ns(n) < limits.brief and 0 <= cnp.PyArray_TYPE(rows) <= cnp.NPY_DOUBLE:
+        cues = new_like(rows, cnp.NPY_DOUBLE)
+        cnp.PyArray_CopyInto(cues, rows)
+        if kernels.peak(<double*>data(cues), n) < INFINITY:
+            return cues
+    cues = new_array((<object>rows).shape)
+    copy_finite(cues, rows, error)
+    return cues
 
 
 @cython.final

@@ -42,7 +42,6 @@ kernels.differences = differences
 kernels.largest = largest
 kernels.transpose = transpose
 kernels.weighted_sum = weighted_sum
-kernels.weighted_signs = weighted_signs
 kernels.write_codes = write_codes
 kernels.sum_by_look_ups = sum_by_look_ups
 kernels.peak = peak

@@ -83,45 +83,67 @@ cdef inline void look_up_run(const shorts* codes, const shorts* tables, Py_ssize
             out[4 * b + v] = sums[b][v]
 
 
+cdef inline void deliver_wide(const int32_t* on, const uint64_t* cue, int32_t cue_weight,
+                              int32_t total, const Rough* rough, const Step* step,
+                              Py_ssize_t row_start, Py_ssize_t j) noexcept nogil:
+    """Finish up to 64 neurons from j on, given the weight of the rows that have each one on."""
+    cdef Py_ssize_t n = min(64, step.last - j), k
+    cdef int32_t sums[64]
+    cdef double wide[64]
+    cdef int8_t fired[64]
+    cdef int32_t doubt
+    for k in range(64 // INT_LANES):
+        (<ints*>sums)[k] = ((<const ints*>on)[k] << 1) + add_ints_where(
+            same_ints(-total - cue_weight), lane_bits(cue, k, INT_LANES), same_ints(2 * cue_weight))
+    if rough == NULL:
+        for k in range(64):
+            wide[k] = sums[k]
+        deliver(step, row_start, j, n, wide)
+        return
+    doubt = min(rough.doubt, INT32_MAX)
+    for k in range(64):
+        fired[k] = 1 if sums[k] > doubt else UNSURE if sums[k] >= -doubt else 0
+    if n == 64:  # a constant length is copied inline
+        memcpy(step.fired + row_start + j, fired, 64)
+    else:
+        memcpy(step.fired + row_start + j, fired, n)
+
+
 cdef inline void look_up_tile(const shorts* codes, const Subsets* subsets, int n,
                               const BitRows* cues, Py_ssize_t top, int32_t cue_weight,
-                              const Step* step, Py_ssize_t j) noexcept nogil:
+                              const Rough* rough, const Step* step, Py_ssize_t j) noexcept nogil:
     """Deliver the neurons from j on, for a constant number n of cues from `top` on."""
     cdef shorts on[4 * CUES_A_TILE]
     cdef shorts lanes[64]
     cdef int16_t part[CUES_A_TILE * CODE_TILE]
     cdef int32_t wide[CUES_A_TILE * CODE_TILE]
-    cdef double sums[64]
     cdef Py_ssize_t run, b, half, k
     cdef const uint64_t* cue
+    cdef bint narrow = subsets.runs == 1 and rough == NULL
     for run in range(subsets.runs):
         look_up_run(
             codes, subsets.tables, subsets.ends[run - 1] if run else 0, subsets.ends[run], n, on)
-        if subsets.runs > 1:
+        if not narrow:
             memcpy(part, on, n * 4 * sizeof(shorts))
             for k in range(n * CODE_TILE):
                 wide[k] = (wide[k] if run else 0) + part[k]
     for b in range(n):
         for half in range(1 + (j + 64 < step.last)):
             cue = cues.bits + (top + b) * cues.stride + j // 64 + half
-            if subsets.runs == 1:
+            if narrow:
                 start_lanes(lanes, cue, cue_weight, subsets.totals[b], step)
                 for k in range(2):
                     lanes[k] += on[4 * b + 2 * half + k] << 1
                 deliver_lanes(lanes, step, (top + b) * cues.size, j + 64 * half)
-                continue
-            for k in range(64 // INT_LANES):
-                (<ints*>part)[k] = add_ints_where(
-                    same_ints(-subsets.totals[b] - cue_weight), lane_bits(cue, k, INT_LANES),
-                    same_ints(2 * cue_weight))
-            for k in range(64):
-                sums[k] = (<int32_t*>part)[k] + 2 * wide[CODE_TILE * b + 64 * half + k]
-            deliver(step, (top + b) * cues.size, j + 64 * half,
-                    min(64, step.last - j - 64 * half), sums)
+            else:
+                deliver_wide(wide + CODE_TILE * b + 64 * half, cue,
+                             cue_weight if rough == NULL else rough[top + b].cue_weight,
+                             subsets.totals[b], rough + top + b if rough != NULL else NULL, step,
+                             (top + b) * cues.size, j + 64 * half)
 
 
 cdef int sum_by_look_ups(const BitRows* rows, const uint16_t* codes, const BitRows* cues,
-                         const int32_t* weights, int32_t cue_weight,
+                         const int32_t* weights, int32_t cue_weight, const Rough* rough,
                          const Step* step) noexcept nogil:
     """`weighted_sum`, given the rows' codes. A cue's absolute weights must sum to under 2**29."""
     cdef Py_ssize_t count = rows.count, depth = ceil_div(count, ROWS_A_CODE), top = 0, five, b, tile
@@ -143,10 +165,11 @@ cdef int sum_by_look_ups(const BitRows* rows, const uint16_t* codes, const BitRo
         for tile in range(step.first // CODE_TILE, ceil_div(step.last, CODE_TILE)):
             column = <const shorts*>(codes + tile * depth * CODE_TILE)
             if subsets.cues == 1:
-                look_up_tile(column, &subsets, 1, cues, top, cue_weight, step, tile * CODE_TILE)
-            else:
                 look_up_tile(
-                    column, &subsets, CUES_A_TILE, cues, top, cue_weight, step, tile * CODE_TILE)
+                    column, &subsets, 1, cues, top, cue_weight, rough, step, tile * CODE_TILE)
+            else:
+                look_up_tile(column, &subsets, CUES_A_TILE, cues, top, cue_weight, rough, step,
+                             tile * CODE_TILE)
         top += subsets.cues
     free(memory)
-    return 0 if top == cues.count else weighted_sum(rows, cues, weights, cue_weight, step)
+    return 0 if top == cues.count else sum_in_planes(rows, cues, weights, cue_weight, rough, step)

@@ -95,13 +95,12 @@ cdef struct Kernels:
     int32_t largest(const int32_t* values, Py_ssize_t n) noexcept nogil
     # weighted_sum.pxi
     int weighted_sum(const BitRows* rows, const BitRows* cues, const int32_t* weights,
-                     int32_t cue_weight, const Step* step) noexcept nogil
-    int weighted_signs(const BitRows* rows, const BitRows* cues, const int32_t* weights,
-                       const Rough* rough, const Step* step) noexcept nogil
+                     int32_t cue_weight, const Rough* rough, const Step* step) noexcept nogil
     # look_ups.pxi
     void write_codes(const BitRows* rows, uint16_t* codes) noexcept nogil
     int sum_by_look_ups(const BitRows* rows, const uint16_t* codes, const BitRows* cues,
-                        const int32_t* weights, int32_t cue_weight, const Step* step) noexcept nogil
+                        const int32_t* weights, int32_t cue_weight, const Rough* rough,
+                        const Step* step) noexcept nogil
     # weights.pxi
     double peak(const double* values, Py_ssize_t n) noexcept nogil
     Moments moments(const double* values, Py_ssize_t n) noexcept nogil

@@ -373,22 +373,17 @@ cdef inline bint fits_lanes(const int32_t* weights, Py_ssize_t count, Py_ssize_t
 
 
 cdef int weighted_sum(const BitRows* rows, const BitRows* cues, const int32_t* weights,
-                      int32_t cue_weight, const Step* step) noexcept nogil:
+                      int32_t cue_weight, const Rough* rough, const Step* step) noexcept nogil:
     """Deliver weights[b] @ rows + cue_weight * cues[b] for each cue b; -1 if out of memory.
 
-    `step.first` is a multiple of 512.
+    `step.first` is a multiple of 512. For weights that were rounded, `rough` has each cue's own
+    weight and doubt: then a neuron fires by its sum's sign, or gets UNSURE.
     """
     cdef Py_ssize_t b, count = rows.count, n = round_up(step.last - step.first, 64)
-    if (planes_beat_lanes(count, n, WORD_LANES, only_signs(step))
+    if (rough != NULL or planes_beat_lanes(count, n, WORD_LANES, only_signs(step))
             or not fits_lanes(weights, count, cues.count, cue_weight)):
-        return sum_in_planes(rows, cues, weights, cue_weight, NULL, step)
+        return sum_in_planes(rows, cues, weights, cue_weight, rough, step)
     for b in range(cues.count):
         sum_in_lanes(rows, cues.bits + b * cues.stride, weights + b * count, cue_weight, step,
                      b * rows.size)
     return 0
-
-
-cdef int weighted_signs(const BitRows* rows, const BitRows* cues, const int32_t* weights,
-                        const Rough* rough, const Step* step) noexcept nogil:
-    """The same for weights that were rounded: fire by each sum's sign, or write UNSURE."""
-    return sum_in_planes(rows, cues, weights, 0, rough, step)

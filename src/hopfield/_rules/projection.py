@@ -11,7 +11,7 @@ from hopfield._rules.loops import orthonormalizer
 from hopfield._rules.rule import Rule
 from hopfield._storage.dense import Dense
 from hopfield._storage.low_rank import LowRank
-from hopfield._storage.matrices import add_spin_products
+from hopfield._storage.matrices import spin_products
 from hopfield._storage.storage import training_tolerance
 from hopfield._tuning import PATTERNS_AT_ONCE, VALUES_IN_CACHE
 from hopfield._types import Floats
@@ -91,8 +91,8 @@ def first_directions(patterns: Patterns, negligible: float) -> tuple[Floats, Pat
     """
     gram = mutual_overlaps(patterns)
     recipe, used = orthonormalizer(gram, negligible)
-    directions = new_array((patterns.size, len(used)), zeros=True)
-    add_spin_products(directions, patterns, recipe, used)
+    directions = new_array((patterns.size, len(used)))
+    spin_products(patterns, recipe, directions, ends=used)
     # Scattered numbers, whose rows have a length of about 2.
     probes = np.sin(np.arange(8.0 * len(used)) ** 2).reshape(-1, 8)
     errors = matmul(recipe.T, matmul(gram, matmul(recipe, probes))) - probes

@@ -39,7 +39,7 @@ cdef double combine(const Combination* terms, double allowed, double least_unit,
         largest = kernels.peak(terms.weights, count) if left > allowed else 0
         for k in range(count if terms.of_bits else 0):
             total += terms.whole[k]
-        if kernels.weighted_sum(&terms.rows, &unused_cue, terms.whole, 0, &step) < 0:
+        if kernels.weighted_sum(&terms.rows, &unused_cue, terms.whole, 0, NULL, &step) < 0:
             return -1
         unit /= 1 + terms.of_bits
         for j in range(first, last):

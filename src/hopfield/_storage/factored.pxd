@@ -1,7 +1,8 @@
+cimport numpy as cnp
 from libc.stdint cimport int8_t, int32_t
 
 from hopfield._bits cimport Patterns
-from hopfield._kernels.table cimport BitRows, Step
+from hopfield._kernels.table cimport BitRows, Rough, Step
 from hopfield._storage.sketch cimport Sketch
 from hopfield._storage.storage cimport Storage
 from hopfield._storage.tracker cimport Tracker
@@ -10,6 +11,9 @@ from hopfield._storage.tracker cimport Tracker
 cdef class Factored(Storage):
     cdef readonly Patterns cues
     cdef Py_ssize_t faint  # so many first patterns are too weak to decide most neurons
+    cdef Patterns to_code  # the rows that steps add up, if codes would serve: see look_ups.pxi
+    cdef cnp.ndarray codes
+    cdef Py_ssize_t cues_seen
     cdef Sketch sketch  # built once it would have paid for itself
     cdef double forgone_ns  # what it would have saved so far; threads may lose each other's share
 
@@ -17,6 +21,10 @@ cdef class Factored(Storage):
     cdef int sum_overlaps(self, const BitRows* states, const int32_t* overlaps, Py_ssize_t skipped,
                           const Step* block) noexcept nogil
     cdef double row(self, const int32_t* spins, double* weights) noexcept nogil
+
+    cdef int expect(self, Py_ssize_t cues) except -1
+    cdef int add_rows(self, const BitRows* rows, const BitRows* states, const int32_t* weights,
+                      int32_t own_weight, const Rough* rough, const Step* block) noexcept nogil
 
 
 cdef class FactoredTracker(Tracker):

@@ -2,21 +2,25 @@
 
 cimport numpy as cnp
 from libc.math cimport INFINITY
-from libc.stdint cimport int8_t, int32_t, uint8_t, uint64_t
+from libc.stdint cimport int8_t, int32_t, uint8_t, uint16_t, uint64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
 from hopfield._bits cimport Patterns
-from hopfield._buffers cimport check, data, row_count
+from hopfield._buffers cimport check, data, new_vector, row_count
 from hopfield._kernels.dispatch cimport kernels
-from hopfield._kernels.table cimport SKETCH_BLOCK, BitRows, Step, line_aligned, round_up, sums_of
+from hopfield._kernels.table cimport (
+    CODE_TILE, ROWS_A_CODE, SKETCH_BLOCK, BitRows, Rough, Step, ceil_div, line_aligned, round_up,
+    sums_of,
+)
 from hopfield._overlaps cimport Probe, load_cues, new_probe, overlaps
 from hopfield._rows cimport some_rows
 from hopfield._storage.sketch cimport sketch_of
 from hopfield._storage.storage cimport TIE, Storage, Thresholds, step_for
 from hopfield._storage.tracker cimport Tracker
 from hopfield._tuning cimport (
-    LARGEST_SKETCH, catch_up_ns, limits, sketch_row_ns, sketch_saving_ns, two_passes_pay,
+    CUES_WORTH_CODES, LARGEST_SKETCH, catch_up_ns, coded_step_ns, codes_pay, limits, sketch_row_ns,
+    sketch_saving_ns, two_passes_pay,
 )
 
 import numpy as np
@@ -37,7 +41,34 @@ cdef class Factored(Storage):
         """A `RowWriter`, given the neuron's spin in each cue. Its own weight does not matter."""
 
     cpdef Py_ssize_t nbytes(self):
-        return 0 if self.sketch is None else self.sketch.rows.nbytes
+        held = self.codes, None if self.sketch is None else self.sketch.rows
+        return sum([array.nbytes for array in held if array is not None])
+
+    cdef int expect(self, Py_ssize_t cues) except -1:
+        """Write the codes once there have been enough cues to pay for them."""
+        cdef Py_ssize_t size = self.size, count = self.cues.rows.count
+        self.prepare()
+        self.cues_seen += cues
+        if (self.codes is None and self.to_code is not None and self.cues_seen >= CUES_WORTH_CODES
+                and codes_pay(size, count, kernels.vector_lanes)):
+            codes = new_vector(
+                round_up(size, CODE_TILE) * ceil_div(count, ROWS_A_CODE) + 32, cnp.NPY_UINT16)
+            kernels.write_codes(&self.to_code.rows, <uint16_t*>line_aligned(data(codes)))
+            if self.codes is None:  # another thread may be using its own by now
+                self.codes, self.step_ns = codes, coded_step_ns(size, count)
+        return 0
+
+    cdef int add_rows(self, const BitRows* rows, const BitRows* states, const int32_t* weights,
+                      int32_t own_weight, const Rough* rough, const Step* block) noexcept nogil:
+        """`weighted_sum`, by the codes if there are any."""
+        if self.codes is None:
+            return kernels.weighted_sum(rows, states, weights, own_weight, rough, block)
+        return kernels.sum_by_look_ups(rows, <uint16_t*>line_aligned(data(self.codes)), states,
+                                       weights, own_weight, rough, block)
+
+    cdef int respond(self, cnp.ndarray cues, Thresholds thresholds, cnp.ndarray out) except -1:
+        self.expect(row_count(cues))
+        return Storage.respond(self, cues, thresholds, out)
 
     cdef int step(self, const Step* block) noexcept nogil:
         cdef Py_ssize_t done = 0, skipped = self.faint * (block.fired != NULL)
@@ -114,6 +145,7 @@ cdef class FactoredTracker(Tracker):
     """
 
     def __init__(self, Factored storage, bint one_at_a_time):
+        storage.expect(CUES_WORTH_CODES)
         self.storage, self.one_at_a_time, self.cue = storage, one_at_a_time, storage.cues.rows
         self.cue.bits, self.cue.count = <uint64_t*>self.allocate(8 * self.cue.stride), 1
         self.overlaps = <int32_t*>self.zeros(4 * round_up(storage.cues.rows.count, 64))

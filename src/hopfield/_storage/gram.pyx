@@ -66,7 +66,7 @@ cdef class Gram:
         unit = total * 2.0 ** -30
         for p in range(count):
             whole[p] = <int32_t>(weights[p] / unit)
-        if kernels.weighted_sum(rows, &probe.cues, whole, 0, &step) < 0:
+        if kernels.weighted_sum(rows, &probe.cues, whole, 0, NULL, &step) < 0:
             unit = INFINITY
         free(probe.memory)
         for j in range(size):

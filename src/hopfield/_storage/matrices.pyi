@@ -7,6 +7,10 @@ from hopfield._types import Floats
 def accumulate(
     old: Floats | None, patterns: Patterns, sign: int = 1, base: Floats | None = None
 ) -> Floats: ...
-def add_spin_products(
-    out: Floats, patterns: Patterns, rows: Floats, ends: NDArray[np.intp] | None = None
+def spin_products(
+    patterns: Patterns,
+    rows: Floats,
+    out: Floats,
+    add: bool = False,
+    ends: NDArray[np.intp] | None = None,
 ) -> None: ...

@@ -59,9 +59,9 @@ def accumulate(cnp.ndarray old, Patterns patterns, int sign=1, cnp.ndarray base=
     return matrix
 
 
-def add_spin_products(double[:, ::1] out, Patterns patterns, const double[:, ::1] rows,
-                      const Py_ssize_t[::1] ends=None):
-    """out += spins.T @ rows. Column k of `rows` may be known to be zero below row ends[k]."""
+def spin_products(Patterns patterns, const double[:, ::1] rows, double[:, ::1] out, bint add=False,
+                  const Py_ssize_t[::1] ends=None):
+    """Write or add spins.T @ rows. Column k of `rows` may be known to end at row ends[k]."""
     cdef Py_ssize_t count = rows.shape[0], width = rows.shape[1], strip = STRIP_BYTES // 8
     cdef Py_ssize_t depth = ceil_div(count, 64)
     cdef cnp.ndarray bits = patterns.by_neuron(False)
@@ -84,7 +84,7 @@ def add_spin_products(double[:, ::1] out, Patterns patterns, const double[:, ::1
                     for b in range(neurons.count):
                         target = &out[top + b, first]
                         for k in range(n):
-                            target[k] += sums[b * strip + k]
+                            target[k] = sums[b * strip + k] + (target[k] if add else 0)
                 top += neurons.count
 
     split(task, len(out), spin_products_ns(len(out) * width, count), 64)

@@ -3,17 +3,15 @@
 cimport cython
 cimport numpy as cnp
 from libc.math cimport INFINITY, sqrt
-from libc.stdint cimport INT16_MAX, INT32_MAX, int8_t, int16_t, int32_t, int64_t, uint16_t, uint64_t
+from libc.stdint cimport INT16_MAX, INT32_MAX, int8_t, int16_t, int32_t, int64_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
 from hopfield._bits cimport Patterns
-from hopfield._buffers cimport check, data, new_vector, row_count
+from hopfield._buffers cimport check, data, row_count
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.lanes cimport LaneSource
-from hopfield._kernels.table cimport (
-    CODE_TILE, ROWS_A_CODE, BitRows, Step, ceil_div, line_aligned, round_up, sums_of,
-)
+from hopfield._kernels.table cimport BitRows, Step, ceil_div, line_aligned, round_up, sums_of
 from hopfield._kernels.visits cimport Overlaps
 from hopfield._overlaps cimport Probe, new_probe, overlaps, overlaps_where_known
 from hopfield._rows cimport some_rows
@@ -21,8 +19,7 @@ from hopfield._storage.factored cimport Factored, FactoredTracker
 from hopfield._storage.storage cimport Storage, Thresholds, energies_of_squares, step_for
 from hopfield._storage.tracker cimport Tracker
 from hopfield._tuning cimport (
-    CUES_WORTH_CODES, coded_step_ns, codes_pay, packed_lanes_ns, packed_refresh_pays,
-    packed_step_ns, packed_visit_ns, passing_matrix_pays,
+    packed_lanes_ns, packed_refresh_pays, packed_step_ns, packed_visit_ns, passing_matrix_pays,
 )
 
 from hopfield._storage.dense import Dense
@@ -35,30 +32,13 @@ cnp.import_array()
 @cython.final
 cdef class Packed(Factored):
     cdef cnp.ndarray by_neuron  # a second layout, built for the first one-at-a-time update
-    cdef cnp.ndarray codes  # and a third, for look_ups.pxi
-    cdef Py_ssize_t cues_seen
 
     def __init__(self, Patterns patterns, str name="packed"):
         self.cues, self.size, self.name = patterns, patterns.rows.size, name
-        self.step_ns = packed_step_ns(self.size, patterns.rows.count)
+        self.step_ns, self.to_code = packed_step_ns(self.size, patterns.rows.count), patterns
 
     cpdef Py_ssize_t nbytes(self):
-        held = self.by_neuron, self.codes
-        return Factored.nbytes(self) + sum([array.nbytes for array in held if array is not None])
-
-    cdef int expect(self, Py_ssize_t cues) except -1:
-        """Write the codes once there have been enough cues to pay for them."""
-        cdef BitRows rows = self.cues.rows
-        if self.codes is not None or not codes_pay(rows.size, rows.count, kernels.vector_lanes):
-            return 0
-        self.cues_seen += cues
-        if self.cues_seen >= CUES_WORTH_CODES:
-            codes = new_vector(round_up(rows.size, CODE_TILE) * ceil_div(rows.count, ROWS_A_CODE)
-                               + 32, cnp.NPY_UINT16)
-            kernels.write_codes(&rows, <uint16_t*>line_aligned(data(codes)))
-            if self.codes is None:  # another thread may be using its own by now
-                self.codes, self.step_ns = codes, coded_step_ns(rows.size, rows.count)
-        return 0
+        return Factored.nbytes(self) + (0 if self.by_neuron is None else self.by_neuron.nbytes)
 
     cpdef cnp.ndarray matrix(self):
         return accumulate(None, self.cues)
@@ -69,14 +49,7 @@ cdef class Packed(Factored):
 
     cdef int sum_overlaps(self, const BitRows* states, const int32_t* found, Py_ssize_t skipped,
                           const Step* block) noexcept nogil:
-        return self.add_rows(states, found, -self.cues.rows.count, block)
-
-    cdef int add_rows(self, const BitRows* states, const int32_t* found, int32_t own_weight,
-                      const Step* block) noexcept nogil:
-        if self.codes is None:
-            return kernels.weighted_sum(&self.cues.rows, states, found, own_weight, block)
-        return kernels.sum_by_look_ups(&self.cues.rows, <uint16_t*>line_aligned(data(self.codes)),
-                                       states, found, own_weight, block)
+        return self.add_rows(&self.cues.rows, states, found, -self.cues.rows.count, NULL, block)
 
     cdef int complete(self, cnp.ndarray states, cnp.ndarray known, Thresholds thresholds,
                       cnp.ndarray out) except -1:
@@ -89,7 +62,8 @@ cdef class Packed(Factored):
             with nogil:
                 for b in range(start, stop if status == 0 else 0):
                     overlaps_where_known(&self.cues.rows, &probe, step.cues, masks + b * self.size)
-                    status |= self.add_rows(&probe.cues, probe.overlaps, 0, &step)
+                    status |= self.add_rows(
+                        &self.cues.rows, &probe.cues, probe.overlaps, 0, NULL, &step)
                     step.cues, step.fired = step.cues + self.size, step.fired + self.size
             free(probe.memory)
             check(status)
@@ -101,11 +75,7 @@ cdef class Packed(Factored):
     cdef double row(self, const int32_t* spins, double* weights) noexcept nogil:
         cdef BitRows unused_cue = some_rows(&self.cues.rows, 0, 1)
         cdef Step whole = sums_of(NULL, self.size, weights)
-        return kernels.weighted_sum(&self.cues.rows, &unused_cue, spins, 0, &whole)
-
-    cdef int respond(self, cnp.ndarray cues, Thresholds thresholds, cnp.ndarray out) except -1:
-        self.expect(row_count(cues))
-        return Factored.respond(self, cues, thresholds, out)
+        return kernels.weighted_sum(&self.cues.rows, &unused_cue, spins, 0, NULL, &whole)
 
     cdef int respond_long(self, cnp.ndarray cues, Thresholds thresholds, cnp.ndarray out) except -1:
         if passing_matrix_pays(self.size, self.step_ns, row_count(cues)):
@@ -120,7 +90,6 @@ cdef class Packed(Factored):
         return <uint64_t*>line_aligned(data(self.by_neuron))
 
     cdef Tracker tracker(self, bint one_at_a_time, bint precise):
-        self.expect(CUES_WORTH_CODES)
         return PackedTracker(self, one_at_a_time)
 
     cdef double lanes_ns(self) except -1:

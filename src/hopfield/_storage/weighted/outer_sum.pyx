@@ -22,12 +22,12 @@ from hopfield._spins cimport float_spins
 from hopfield._storage.combination cimport Combination, combine
 from hopfield._storage.factored cimport Factored
 from hopfield._storage.storage cimport TIE
-from hopfield._tuning cimport PATTERNS_AT_ONCE, packed_step_ns
+from hopfield._tuning cimport PATTERNS_AT_ONCE, direct_sums_pay, packed_step_ns
 
 import numpy as np
 
 from hopfield._arrays import matmul, new_matrix
-from hopfield._storage.matrices import add_spin_products
+from hopfield._storage.matrices import spin_products
 
 cnp.import_array()
 
@@ -94,6 +94,8 @@ cdef class OuterSum(Factored):
             self.usual_own, self.unusual_own = usual, unusual
             self.spread, self.roundings, self.rounding = spread, roundings, <double*>data(roundings)
             self.find_faint()
+            if not (self.faint or self.shift or direct_sums_pay(self.size, len(self.cues), False)):
+                self.to_code = self.targets
             self.own = own
         return 0
 
@@ -122,7 +124,7 @@ cdef class OuterSum(Factored):
             some = slice(top, top + 4 * PATTERNS_AT_ONCE)
             rows = float_spins(self.targets[some].to_bools())
             rows *= strengths[some, None]
-            add_spin_products(weights, self.cues[some], rows)
+            spin_products(self.cues[some], rows, weights, add=top or self.shift)
         weights.reshape(-1)[::self.size + 1] = 0
         return weights
 

@@ -5,7 +5,7 @@ It takes signs from rounded weights, else sums from them, and last the neurons s
 
 cimport cython
 from libc.math cimport exp, fabs, rint, sqrt
-from libc.stdint cimport int8_t, int32_t, int64_t
+from libc.stdint cimport INT16_MAX, int8_t, int32_t, int64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memchr, memset
 
@@ -18,7 +18,7 @@ from hopfield._storage.combination cimport Combination, combine, unit_for
 from hopfield._storage.storage cimport TIE
 from hopfield._storage.tracker cimport Tracker
 from hopfield._storage.weighted.outer_sum cimport COARSE, Cue, OuterSum, sum_of_spins
-from hopfield._tuning cimport direct_sums_pay, many_columns
+from hopfield._tuning cimport codes_pay, direct_sums_pay, many_columns
 
 from hopfield._storage.weighted.tracker import WeightedTracker
 
@@ -57,7 +57,7 @@ cdef class Weighted(OuterSum):
             rough[b] = self.round_for_signs(&cues[b], block, weights, whole + b * strong)
             any_rough |= rough[b].doubt >= 0
         if any_rough:
-            status = kernels.weighted_signs(&targets, states, whole, rough, block)
+            status = self.add_rows(&targets, states, whole, 0, rough, block)
         for b in range(n if status == 0 else 0):
             if rough[b].doubt < 0 or has_many_unsure(block, cues[b].start):
                 status |= self.deliver_sums(&cues[b], block, weights, whole)
@@ -80,8 +80,12 @@ cdef class Weighted(OuterSum):
         if not error < allowed:
             memset(whole, 0, 4 * count)
             return Rough(0, -1)
+        cdef double wanted = 2 * allowed / count
+        if self.to_code is not None and codes_pay(self.size, count, kernels.vector_lanes):
+            # Codes may appear at any time. Each weight must fit int16, and a code's 15 should.
+            wanted = max(wanted, (found.peak + 20 * found.norm / sqrt(count)) / INT16_MAX)
         cdef double unit = unit_for(
-            max(found.peak, fabs(self.usual_own)), 2 * allowed / count, not self.tolerance)
+            max(found.peak, fabs(self.usual_own)), wanted, not self.tolerance)
         cdef double own = rint(self.usual_own / unit)
         error += kernels.round_off(weights, count, unit, whole) + fabs(self.usual_own - own * unit)
         return Rough(<int32_t>-own, <int64_t>(1.001 * error / unit))
