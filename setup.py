@@ -1,6 +1,7 @@
 """Compiles every .pyx under src/; the project's metadata is in pyproject.toml."""
 
 import os
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -9,17 +10,15 @@ import numpy
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
-from setuptools.errors import CompileError
 
 CHECKED = os.environ.get("HOPFIELD_CHECKED") == "1"
 BUILD = "build/checked" if CHECKED else "build/release"
 KERNELS = "src/hopfield/_kernels"
 
 # On Windows, setuptools takes MSVC whatever CC says.
-WINDOWS_CC = os.environ.get("CC", "").strip('"') if sys.platform == "win32" else ""
-WINDOWS_CC_NAME = Path(WINDOWS_CC).name.lower().removesuffix(".exe")
-CLANG_CL = WINDOWS_CC_NAME == "clang-cl"
-MINGW = WINDOWS_CC_NAME not in ("", "cl", "clang-cl")
+WINDOWS_CC = os.environ.get("CC", "") if sys.platform == "win32" else ""
+CLANG_CL = "clang-cl" in WINDOWS_CC
+MINGW = "clang" in WINDOWS_CC and not CLANG_CL
 
 MACROS = [("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")]
 if MINGW and sys.maxsize > 2**32:
@@ -41,6 +40,17 @@ NO_X87 = ["-msse2", "-mfpmath=sse"]  # whose registers keep extra digits
 SANITIZERS = ["-O1", "-g1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 CHECK_FLAGS = SANITIZERS if CHECKED else []
 
+PROBE = """
+#include "cpu.h"
+#if X86_VARIANTS
+char target[] = "<target variants>";
+#elif defined(__i386__)
+char target[] = "<target i386>";
+#else
+char target[] = "<target other>";
+#endif
+"""
+
 
 class BuildForTarget(build_ext):
     """Takes the variants and flags from the compiler's target, which Python's platform may not be.
@@ -58,14 +68,15 @@ class BuildForTarget(build_ext):
         if msvc_style and CLANG_CL:
             if not self.compiler.initialized:
                 self.compiler.initialize()
-            self.compiler.cc = WINDOWS_CC
-        common = FLAGS if self.always("!defined(__i386__)") else FLAGS + NO_X87
-        variants = self.variant_flags()
-        self.extensions = [
-            e for e in self.extensions if e.name in variants or e.name not in VARIANT_FLAGS
-        ]
+            self.compiler.cc = WINDOWS_CC.strip('"')
+        targets = {"other"} if msvc_style and not CLANG_CL else self.targets()
+        if "variants" not in targets:
+            self.extensions = [e for e in self.extensions if e.name not in VARIANT_FLAGS]
         for e in self.extensions:
-            flags = common + variants.get(e.name, []) + CHECK_FLAGS
+            own = VARIANT_FLAGS.get(e.name, [])
+            if len(targets) > 1:  # universal2: a variant's Arm half is built, but never imported
+                own = [word for flag in own for word in ("-Xarch_x86_64", flag)]
+            flags = FLAGS + own + (NO_X87 if targets == {"i386"} else []) + CHECK_FLAGS
             if not msvc_style:
                 e.extra_compile_args, e.extra_link_args = flags, EXACT + CHECK_FLAGS
             elif CLANG_CL:
@@ -74,28 +85,15 @@ class BuildForTarget(build_ext):
                 e.extra_compile_args = ["/fp:precise"]
         super().build_extensions()
 
-    def variant_flags(self) -> dict[str, list[str]]:
-        if self.always("X86_VARIANTS"):
-            return VARIANT_FLAGS
-        if self.always("!X86_VARIANTS"):
-            return {}
-        return {  # universal2, where the Arm half of a variant is built but never imported
-            name: [word for flag in flags for word in ("-Xarch_x86_64", flag)]
-            for name, flags in VARIANT_FLAGS.items()
-        }
-
-    def always(self, condition: str) -> bool:
-        """Whether a preprocessor condition holds for each of the compiler's targets."""
+    def targets(self) -> set[str]:
+        """Read from an object file, since a cross compiler's programs cannot be run."""
         with tempfile.TemporaryDirectory() as folder:
             probe = Path(folder, "probe.c")
-            probe.write_text(
-                f'#include "cpu.h"\n#if !({condition})\n#error only a probe: no harm done\n#endif\n'
+            probe.write_text(PROBE)
+            (compiled,) = self.compiler.compile(  # link-time optimisation would encode the strings
+                [str(probe)], folder, include_dirs=[KERNELS], extra_postargs=["-fno-lto"]
             )
-            try:
-                self.compiler.compile([str(probe)], folder, include_dirs=[KERNELS])
-            except CompileError:
-                return False
-        return True
+            return set(re.findall(r"<target (\w+)>", Path(compiled).read_text("latin-1")))
 
 
 def extension(source: Path) -> Extension:
