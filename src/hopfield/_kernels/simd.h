@@ -25,7 +25,7 @@
 #if VECTOR_BYTES
 /* The kernels' `cdef inline` helpers must be inlined for their state to stay in registers. */
 #undef CYTHON_INLINE
-#define CYTHON_INLINE __inline__ __attribute__((always_inline))
+#define CYTHON_INLINE __inline__ __attribute__((always_inline, unused))
 #define VECTOR __attribute__((vector_size(VECTOR_BYTES), aligned(2), may_alias))
 #define count_word(x) __builtin_popcountll(x)
 #define lowest_bit(x) __builtin_ctzll(x)
