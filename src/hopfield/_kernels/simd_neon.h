@@ -14,8 +14,14 @@
 
 /* Where two bits differ, the third decides. The compiler sees that `carry_of` undoes a parity, so
  * a full adder takes three instructions. */
-#define majority(a, b, c) \
-    ((words)vbslq_u64((uint64x2_t)((b) ^ (c)), (uint64x2_t)(a), (uint64x2_t)(b)))
+#define majority majority
+static inline words majority(words a, words b, words c) {
+    uint64x2_t differ = (uint64x2_t)(b ^ c);
+#ifdef __clang__
+    __asm__("" : "+w"(differ)); /* or it would rewrite the select as two ands and an or */
+#endif
+    return (words)vbslq_u64(differ, (uint64x2_t)a, (uint64x2_t)b);
+}
 #define carry_of(a, b, sum) majority(parity(sum, a, b), a, b)
 
 #define pair_products pair_products
