@@ -18,6 +18,7 @@ from hopfield import (
     NeuralNetworkError,
 )
 
+WIDE = float(np.finfo(np.longdouble).eps)  # the reference's: just float64 on Windows and Apple Arm
 dtypes = pytest.mark.parametrize("dtype", [np.float32, np.float64])
 similarities = pytest.mark.parametrize("similarity", ["euclidean", "dot"])
 
@@ -63,7 +64,8 @@ def test_it_equals_the_definition(
     rounding = np.finfo(dtype).eps * (beta < np.inf)
     assert_allclose(result, blends.astype(float), 0, 1000 * rounding)
     if not partial:
-        assert_allclose(memory.energy(cues), energies.astype(float), 1e-13 + 500 * rounding)
+        slack = 1e-13 + 500 * (rounding + WIDE)
+        assert_allclose(memory.energy(cues), energies.astype(float), slack)
         expected = reference.similarities(patterns, cues, similarity).argmax(1)
         assert_array_equal(memory.nearest(cues), expected, strict=True)
 
@@ -91,7 +93,7 @@ def test_a_large_offset_leaves_the_weights_alone(dtype, rng):
     cues = patterns[:30] + rng.integers(-99, 99, (30, 40))
     expected = reference.attend(patterns, cues, 1e-5, "euclidean")[0].astype(float)
     result = memory_of(patterns, beta=1e-5, dtype=dtype).present(cues)
-    assert_allclose(result, expected, 2 * np.finfo(dtype).eps)
+    assert_allclose(result, expected, 2 * np.finfo(dtype).eps + 8 * WIDE)
 
 
 def test_scales_far_apart():

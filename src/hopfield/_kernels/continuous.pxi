@@ -78,6 +78,7 @@ cdef inline void bound_one_cue(const BlockNotes* notes, const ByteCue* given,
     """
     cdef ByteCue cue = given[0]
     cdef float product, square, distance, slack = 2.0 ** -19, half = 0.5, zero = 0
+    cdef float shrink = 1 - 2.0 ** -19, square_unit = 128  # literals would make doubles of it all
     cdef float length = sqrtf(cue.square) + cue.error
     cdef int p
     if cue.euclidean:
@@ -85,10 +86,10 @@ cdef inline void bound_one_cue(const BlockNotes* notes, const ByteCue* given,
             product = cue.scale * notes.scale[p] * (products[p] - cue.zero * notes.total[p])
             square = notes.square[p]
             if cue.known != NULL:
-                square = notes.scale[p] * notes.scale[p] * 128 * known_squares[p]
-            distance = (cue.square + square) * (1 - slack) - (product + product)
+                square = notes.scale[p] * notes.scale[p] * square_unit * known_squares[p]
+            distance = (cue.square + square) * shrink - (product + product)
             distance = max(sqrtf(max(distance, zero)) - (cue.error + notes.error[p]), zero)
-            bounds[p] = -half * (1 - slack) * distance * distance
+            bounds[p] = -half * shrink * distance * distance
     else:
         for p in range(BLOCK):
             product = cue.scale * notes.scale[p] * (products[p] - cue.zero * notes.total[p])

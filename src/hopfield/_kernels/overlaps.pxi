@@ -23,10 +23,11 @@ cdef inline void overlaps_along_rows(const BitRows* patterns, const BitRows* cue
                 differing[k] = same_words(0)
             for v in range(vectors):
                 for k in range(4):
-                    differing[k] += count_bits(rows[k][v] ^ cue[v])
+                    differing[k] = tally_bits(differing[k], rows[k][v] ^ cue[v])
             # Counts are below 2**31, so two share one sum across the lanes.
             for k in range(2):
-                pairs[k] = sum_words(differing[2 * k] + (differing[2 * k + 1] << 32))
+                pairs[k] = sum_words(
+                    tallied(differing[2 * k]) + (tallied(differing[2 * k + 1]) << 32))
             for k in range(4):
                 if 4 * group + k < count:
                     out[b * count + 4 * group + k] = (
@@ -61,10 +62,11 @@ cdef inline void overlaps_across_rows(const BitRows* patterns, const BitRows* cu
             for w in range(length):
                 for k in range(4):
                     word = same_words(rows[k][w])
-                    even[k] += count_bits((<words*>tile[w][0])[0] ^ word)
-                    odd[k] += count_bits((<words*>tile[w][1])[0] ^ word)
+                    even[k] = tally_bits(even[k], (<words*>tile[w][0])[0] ^ word)
+                    odd[k] = tally_bits(odd[k], (<words*>tile[w][1])[0] ^ word)
             for k in range(4):
-                b, both = min(4 * group + k, cues.count - 1), (even[k] + (odd[k] << 32)) << 1
+                b = min(4 * group + k, cues.count - 1)
+                both = (tallied(even[k]) + (tallied(odd[k]) << 32)) << 1
                 for w in range(2 * WORD_LANES // INT_LANES):
                     result[w] = (<ints*>&size)[w] - (<ints*>&both)[w]
                 if height == 2 * WORD_LANES:  # a constant length is copied inline

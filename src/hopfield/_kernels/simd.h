@@ -101,3 +101,8 @@ static inline reals zero_below(reals v, double least) {
 #endif
 #include "simd_portable.h"
 #endif
+
+#ifndef tally_bits
+#define tally_bits(so_far, v) ((so_far) + count_bits(v))
+#define tallied(total) (total)
+#endif

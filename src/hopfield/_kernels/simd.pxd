@@ -37,6 +37,9 @@ cdef extern from "simd.h" nogil:
     words majority(words a, words b, words c)
     words carry_of(words a, words b, words total)  # the same, where `total` is their parity
     words count_bits(words v)
+    # A running count of up to 2**31 bits a lane, from zero, in a form that only `tallied` reads.
+    words tally_bits(words so_far, words v)
+    words tallied(words total)
     ints pair_products(shorts a, shorts b)  # two to a lane
     ints add_pair_products(ints total, shorts a, shorts b)
     ints add_byte_products(ints total, ints unsigned_bytes, ints signed_bytes)  # four to a lane

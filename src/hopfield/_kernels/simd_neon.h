@@ -10,6 +10,16 @@
 #define sum_reals(v) vaddvq_f64((float64x2_t)(v))
 
 #define count_bits(v) ((words)vpaddlq_u32(vpaddlq_u16(vpaddlq_u8(vcntq_u8((uint8x16_t)(v))))))
+
+/* Each widening of the bytes' counts is an instruction, so a tally stops at 32 bits. */
+#define count_bytes(v) vcntq_u8((uint8x16_t)(v))
+#ifdef __ARM_FEATURE_DOTPROD
+#define tally_bits(sum, v) ((words)vdotq_u32((uint32x4_t)(sum), count_bytes(v), vdupq_n_u8(1)))
+#else
+#define tally_bits(sum, v) ((words)vpadalq_u16((uint32x4_t)(sum), vpaddlq_u8(count_bytes(v))))
+#endif
+#define tallied(sum) ((words)vpaddlq_u32((uint32x4_t)(sum)))
+
 #define lanes_with_bit(type, v, bit) lanes_where(type, ((v) & (bit)) != 0)
 
 /* Where two bits differ, the third decides. The compiler sees that `carry_of` undoes a parity, so
