@@ -108,7 +108,8 @@ def to_sparse(model: Model) -> Any:
     scipy, storage = optional_module("scipy.sparse", "sparse"), model.storage
     if not isinstance(storage, Sparse):
         return scipy.csr_array(storage.matrix())
-    arrays = storage.weights, storage.wiring.sources, storage.wiring.starts
+    index = np.int32 if len(storage.wiring) < 2**31 else np.int64  # or SciPy widens the sources
+    arrays = storage.weights, storage.wiring.sources, storage.wiring.starts.astype(index)
     rows = scipy.csc_array(arrays, (model.size, model.size)).tocsr()
     rows.eliminate_zeros()
     return rows

@@ -16,24 +16,17 @@ cdef inline void decide_exactly(const Firing* firing, const int8_t* states, cons
                 sums[k] - thresholds[first + k], margins[first + k], tie_fires(ties, states[k]))
 
 
-cdef Py_ssize_t decide(const Step* step, Py_ssize_t row_start, Py_ssize_t first, Py_ssize_t last,
-                       const double* sums, const double* rounding, double slack) noexcept nogil:
-    """Write `step.fired` for the cue at offset `row_start`. `sums` starts at neuron `first`.
-
-    A sum may be off by slack * rounding[j], or by `slack` if `rounding` is NULL. Where that could
-    change the outcome, writes UNSURE; returns the count of those.
-    """
-    cdef const int8_t* states = step.cues + row_start + first
-    cdef int8_t* fired = step.fired + row_start + first
-    cdef Firing firing = step.firing
+cdef inline int32_t decide_some(Firing firing, const int8_t* states, const double* sums,
+                                const double* rounding, double slack, Py_ssize_t first,
+                                Py_ssize_t n, int8_t* fired) noexcept nogil:
     cdef Py_ssize_t k
     cdef int32_t unsure, count = 0
     cdef double excess, margin, doubt
     cdef bint at_tie
     if slack == 0:
-        decide_exactly(&firing, states, sums, first, last - first, fired)
+        decide_exactly(&firing, states, sums, first, n, fired)
         return 0
-    for k in range(last - first):
+    for k in range(n):
         excess, margin = sums[k], 0
         if firing.thresholds != NULL:
             excess, margin = excess - firing.thresholds[first + k], firing.margins[first + k]
@@ -43,6 +36,24 @@ cdef Py_ssize_t decide(const Step* step, Py_ssize_t row_start, Py_ssize_t first,
         unsure = not fabs(excess - (-margin if at_tie else margin)) >= doubt
         fired[k] = UNSURE * unsure + (fires(excess, margin, at_tie) & (unsure ^ 1))
         count += unsure
+    return count
+
+
+cdef Py_ssize_t decide(const Step* step, Py_ssize_t row_start, Py_ssize_t first, Py_ssize_t last,
+                       const double* sums, const double* rounding, double slack) noexcept nogil:
+    """Write `step.fired` for the cue at offset `row_start`. `sums` starts at neuron `first`.
+
+    A sum may be off by slack * rounding[j], or by `slack` if `rounding` is NULL. Where that could
+    change the outcome, writes UNSURE. Returns the count of those, some of them twice.
+    """
+    cdef const int8_t* states = step.cues + row_start + first
+    cdef int8_t* fired = step.fired + row_start + first
+    cdef Py_ssize_t n = last - first, whole = n & -64 if n >= 64 else n, tail = n - 64
+    cdef Py_ssize_t count = decide_some(
+        step.firing, states, sums, rounding, slack, first, whole, fired)
+    if whole < n:  # to overlap the others is quicker than a scalar loop
+        count += decide_some(step.firing, states + tail, sums + tail, rounding, slack, first + tail,
+                             64, fired + tail)
     return count
 
 

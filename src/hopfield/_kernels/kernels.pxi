@@ -35,6 +35,7 @@ include "learning.pxi"
 cdef Kernels kernels
 kernels.classify = classify
 kernels.write_spins = write_spins
+kernels.subtract_own = subtract_own
 kernels.pack = pack
 kernels.unpack = unpack
 kernels.overlaps = overlaps

@@ -105,7 +105,6 @@ cdef void count_unlike(const uint64_t* own, const uint64_t* others, const int32_
     cdef Py_ssize_t part, top, four, k, length, whole = n // 4
     cdef int32_t last[4]
     cdef uint64_t counts
-    memset(out, 0, 8 * n)
     for k in range(4 if n % 4 else 0):
         last[k] = sources[min(4 * whole + k, n - 1)]
     for part in range(ceil_div(depth, 1000)):
@@ -113,8 +112,10 @@ cdef void count_unlike(const uint64_t* own, const uint64_t* others, const int32_
         for four in range(whole):
             counts = four_differences(own + top, others + top, sources + 4 * four, depth, length)
             for k in range(4):
-                out[4 * four + k] += <uint16_t>(counts >> 16 * k)
+                out[4 * four + k] = <uint16_t>(counts >> 16 * k) + (
+                    out[4 * four + k] if part else 0)
         if n % 4:
             counts = four_differences(own + top, others + top, last, depth, length)
             for k in range(n % 4):
-                out[4 * whole + k] += <uint16_t>(counts >> 16 * k)
+                out[4 * whole + k] = <uint16_t>(counts >> 16 * k) + (
+                    out[4 * whole + k] if part else 0)

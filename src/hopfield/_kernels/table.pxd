@@ -82,6 +82,8 @@ cdef struct Kernels:
     int classify(const void* values, char kind, int width, Py_ssize_t n,
                  int8_t* states) noexcept nogil
     void write_spins(const int8_t* states, Py_ssize_t n, int off, double* spins) noexcept nogil
+    void subtract_own(const double* own, const int8_t* states, Py_ssize_t n,
+                      double* sums) noexcept nogil
     # bits.pxi
     void pack(const int8_t* states, BitRows* rows) noexcept nogil
     void unpack(const BitRows* rows, int8_t* states) noexcept nogil

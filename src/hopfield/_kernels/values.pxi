@@ -69,6 +69,30 @@ cdef int classify(const void* values, char kind, int width, Py_ssize_t n,
 
 cdef void write_spins(const int8_t* states, Py_ssize_t n, int off, double* spins) noexcept nogil:
     """1 where a neuron fires, and `off` elsewhere."""
-    cdef Py_ssize_t i
-    for i in range(n):
-        spins[i] = <int8_t>(off + (1 - off) * (states[i] > 0))
+    cdef Py_ssize_t block, v, length
+    cdef uint64_t firing
+    for block in range(ceil_div(n, 64)):
+        length = min(64, n - 64 * block)
+        firing = read_bits(states + 64 * block, length)
+        for v in range(length // WORD_LANES):
+            (<reals*>(spins + 64 * block))[v] = add_reals_where(
+                same_reals(off), firing >> v * WORD_LANES, same_reals(1 - off))
+    for v in range(n - n % WORD_LANES, n):
+        spins[v] = off + (1 - off) * (states[v] > 0)
+
+
+cdef void subtract_own(const double* own, const int8_t* states, Py_ssize_t n,
+                       double* sums) noexcept nogil:
+    """Take each neuron's weight on itself, times its spin, out of its sum."""
+    cdef Py_ssize_t block, v, length
+    cdef uint64_t firing
+    cdef reals weight
+    for block in range(ceil_div(n, 64)):
+        length = min(64, n - 64 * block)
+        firing = read_bits(states + 64 * block, length)
+        for v in range(length // WORD_LANES):
+            weight = (<const reals*>(own + 64 * block))[v]
+            (<reals*>(sums + 64 * block))[v] -= add_reals_where(
+                -weight, firing >> v * WORD_LANES, weight + weight)
+    for v in range(n - n % WORD_LANES, n):
+        sums[v] -= (2 * (states[v] > 0) - 1) * own[v]

@@ -47,7 +47,7 @@ cdef class Gram:
         """Write s @ W, and return the most by which any sum is off: infinity if out of memory."""
         cdef const BitRows* rows = &self.patterns.rows
         cdef const double* inverse = <const double*>cnp.PyArray_DATA(self.inverse)
-        cdef Py_ssize_t count = rows.count, size = rows.size, p, j
+        cdef Py_ssize_t count = rows.count, size = rows.size, p
         cdef Probe probe = new_probe(rows, 1)
         cdef double* reals = sums  # free until the weighted sum
         cdef double* weights = sums + count
@@ -69,6 +69,6 @@ cdef class Gram:
         if kernels.weighted_sum(rows, &probe.cues, whole, 0, NULL, &step) < 0:
             unit = INFINITY
         free(probe.memory)
-        for j in range(size):
-            sums[j] = unit * sums[j] - <int8_t>(2 * (states[j] > 0) - 1) * removed[j]
+        kernels.scale(sums, unit, size, sums)
+        kernels.subtract_own(removed, states, size, sums)
         return count * unit + self.error  # each weight lost less than a unit

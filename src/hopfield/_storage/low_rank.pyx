@@ -214,15 +214,12 @@ cdef class LowRank(Storage):
         return 0
 
     cdef int multiply(self, cnp.ndarray states, cnp.ndarray sums) except -1:
-        cdef cnp.ndarray spins = float_spins(states)
-        cdef double[:, ::1] out = matmul(matmul(spins, self.basis), self.basis.T, sums)
-        cdef const double[:, ::1] signs = spins
-        cdef const double[::1] removed = self.removed
-        cdef Py_ssize_t b, j
+        cdef Py_ssize_t b, size = self.size
+        matmul(matmul(float_spins(states), self.basis), self.basis.T, sums)
         with nogil:
-            for b in range(out.shape[0]):
-                for j in range(out.shape[1]):
-                    out[b, j] -= signs[b, j] * removed[j]
+            for b in range(cnp.PyArray_DIM(sums, 0)):
+                kernels.subtract_own(<double*>data(self.removed), <int8_t*>data(states) + b * size,
+                                     size, <double*>data(sums) + b * size)
         return 0
 
     cdef Tracker tracker(self, bint one_at_a_time, bint precise):

@@ -53,7 +53,7 @@ cdef class Weighted(OuterSum):
         for b in range(n):
             cues[b] = Cue(b * self.size, some_rows(states, b, b + 1), 0, overlaps + b * strong,
                           skipped)
-            cues[b].offset = self.shift * sum_of_spins(&cues[b].bits)
+            cues[b].offset = self.shift * sum_of_spins(&cues[b].bits) if self.shift else 0
             rough[b] = self.round_for_signs(&cues[b], block, weights, whole + b * strong)
             any_rough |= rough[b].doubt >= 0
         if any_rough:
@@ -130,13 +130,13 @@ cdef class Weighted(OuterSum):
         cdef const double* own = <double*>data(self.own)
         cdef bint wanted = block.fired == NULL
         cdef double* sums = block.sums + cue.start if wanted else <double*>malloc(8 * self.size)
-        cdef Py_ssize_t j, first = block.first, last = block.last
+        cdef Py_ssize_t first = block.first, last = block.last
         if sums == NULL:
             return -1
         cdef double left = self.combine_targets(
             cue, block, self.tolerance / TIE / 2 if wanted else -1, weights, whole, sums)
-        for j in range(first, last if left >= 0 else 0):
-            sums[j] -= <int8_t>(2 * (states[j] > 0) - 1) * own[j]
+        if left >= 0:
+            kernels.subtract_own(own + first, states + first, last - first, sums + first)
         if not wanted:
             if left >= 0:
                 kernels.decide(block, cue.start, first, last, sums + first, self.rounding,
