@@ -111,5 +111,6 @@ def to_sparse(model: Model) -> Any:
     index = np.int32 if len(storage.wiring) < 2**31 else np.int64  # or SciPy widens the sources
     arrays = storage.weights, storage.wiring.sources, storage.wiring.starts.astype(index)
     rows = scipy.csc_array(arrays, (model.size, model.size)).tocsr()
-    rows.eliminate_zeros()
+    if not rows.data.all():
+        rows.eliminate_zeros()
     return rows
