@@ -18,7 +18,12 @@
 #define lanes_having(v, bits) \
     ((uint32_t)_mm512_test_epi32_mask((__m512i)(v), (__m512i)same_ints(bits)))
 #define count_bits(v) ((words)_mm512_popcnt_epi64((__m512i)(v)))
-#define sum_words(v) ((uint64_t)_mm512_reduce_add_epi64((__m512i)(v)))
+static inline uint64_t sum_words(words v) { /* the intrinsic's additions are signed */
+    __m256i half = _mm256_add_epi64(_mm512_castsi512_si256((__m512i)v),
+                                    _mm512_extracti64x4_epi64((__m512i)v, 1));
+    __m128i two = _mm_add_epi64(_mm256_castsi256_si128(half), _mm256_extracti128_si256(half, 1));
+    return _mm_cvtsi128_si64(_mm_add_epi64(two, _mm_unpackhi_epi64(two, two)));
+}
 #define sum_ints(v) _mm512_reduce_add_epi32((__m512i)(v))
 #define add_ints_where(sum, bits, v) \
     ((ints)_mm512_mask_add_epi32((__m512i)(sum), (__mmask16)(bits), (__m512i)(sum), (__m512i)(v)))
