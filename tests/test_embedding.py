@@ -22,12 +22,15 @@ def together(*tasks):
         return [future.result() for future in [pool.submit(task) for task in tasks]]
 
 
-@pytest.mark.parametrize("call", ["present", "recall", "run", "step", "getMatrix"])
+@pytest.mark.parametrize("call", ["present", "recall", "replay", "run", "step", "getMatrix"])
 def test_long_calls_release_the_gil(call, switch_interval, rng):
     net, cues = network("hebb", 3000, 600, rng), random_patterns(200, 3000, rng=rng)
     sim = Simulation(net, cues[0], temperature=2)
     unread = [copy.copy(net) for _ in range(50)]  # as copying releases the GIL too
+    ring = HopfieldNetwork(200)
+    ring.associate(cues[:5, :200], np.roll(cues[:5, :200], 1, 0))
     work = {
+        "replay": lambda: ring.recall(cues[0, :200], update="sync", max_sweeps=10_000),
         "present": lambda: net.present(cues),
         "recall": lambda: net.recall(cues[0]),
         "run": lambda: sim.run(100),

@@ -62,6 +62,24 @@ def test_only_long_cold_runs_build_a_sketch(rng):
     assert net.nbytes > SIZE**2
 
 
+def test_a_few_patterns_build_no_sketch(rng, monkeypatch):
+    net = HopfieldNetwork(SIZE)
+    net.train(random_patterns(3, SIZE, rng=rng), strength=0.5)
+    monkeypatch.setattr(limits, "patience", 0)
+    Simulation(net, net.patterns[0], temperature=0.15, rng=0).run(50)
+    assert net.nbytes < SIZE**2 / 10
+
+
+def test_a_run_goes_on_without_memory_for_a_sketch(rng, monkeypatch):
+    net, start, cold = factored("hebb", rng)
+    expected = Simulation(as_matrix(net), start, temperature=cold, rng=0).run(20, record="state")
+    monkeypatch.setattr(limits, "patience", 0)
+    monkeypatch.setattr("hopfield._machine.usable_memory", lambda: SIZE**2 // 2)
+    found = Simulation(net, start, temperature=cold, rng=0).run(20, record="state")
+    assert_array_equal(found.state, expected.state)
+    assert net.nbytes < SIZE**2
+
+
 @pytest.mark.parametrize("strength", [3, 0.37, 1e-200, 1e200])
 @pytest.mark.parametrize("ties", ["off", "keep"])
 @pytest.mark.parametrize("kind", ["own", "sequence", "alike"])

@@ -211,3 +211,11 @@ def test_random_orders_are_shared_past_the_stored_ones(threads, rng):
     batch, alone = (net.recall(c, update="random", rng=0, max_sweeps=960) for c in (cues, cues[2]))
     assert alone.sweeps > 2**20 // 1100
     assert_array_equal(batch.state[2], alone.state)
+
+
+def test_a_long_synchronous_replay_keeps_its_count(rng):
+    frames, net = random_patterns(7, 200, rng=rng), HopfieldNetwork(200)
+    net.associate(frames, np.roll(frames, -1, 0))
+    result = net.recall(frames[:2], update="sync", max_sweeps=7003)
+    assert_array_equal(result.state, frames[3:5])
+    assert result.sweeps.tolist() == [7003, 7003]

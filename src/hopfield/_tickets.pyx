@@ -72,7 +72,7 @@ def issue(network, dynamics, update, rng):
 
 
 def revoke(int64_t ticket):
-    """Refuse further calls. A handle that is still in one is closed by a later `_revoke`.
+    """Refuse further calls. A handle that is still in one is closed by a later `revoke`.
 
     To wait for it could hang: in a forked child, that call never ends.
     """

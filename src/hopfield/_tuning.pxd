@@ -1,4 +1,4 @@
-# Every figure that affects speed and never an answer. _tuning.pyx has the part that Python uses.
+# Costs and sizes, which affect speed and never an answer. _tuning.pyx has those that Python uses.
 #
 # A function named *_ns estimates nanoseconds on one core. The estimates were fitted on Zen 4 and
 # Zen 5 with AVX-512. They choose between methods and size the pieces that threads take, so being
@@ -29,6 +29,7 @@ cpdef enum:
 cdef enum:
     WATCH_NS = 50000  # that a thread stays awake for, since waking it takes as long
     HANDOVER_NS = 1500  # until a thread that has just signalled has let go of the GIL
+    HOLD_NS = 2000000  # that a series of brief steps may keep the GIL for
     OVERLAPS_AT_ONCE = 8192  # so many stay in the first cache
     # Dense storage
     LARGEST_NARROWED = 20000  # neurons; above this the narrow copy would take too much memory
@@ -40,7 +41,6 @@ cdef enum:
     # Packed storage
     LARGEST_PASSING_MATRIX = 1024  # neurons of a matrix that is built for one batch
     CUES_WORTH_CODES = 4
-    LARGEST_SKETCH = 16384  # neurons, whose square it takes in bytes
     # Low-rank storage
     LARGEST_GRAM = 1024  # patterns; a larger eigh would hold Ctrl-C up
     # Sparse storage
@@ -152,6 +152,11 @@ cdef inline double weighted_visit_ns(double count) noexcept nogil:
     return 10 + count / 16
 
 
+cdef inline bint sketch_fits(double size, double count) noexcept nogil:
+    """Its N**2 bytes are at most 268 MB, and 256 times the patterns'."""
+    return size <= min(16384, 32 * count)
+
+
 cdef inline double sketch_row_ns(double size, double step_ns) noexcept nogil:
     """To draw one."""
     return size + step_ns / 8
@@ -197,6 +202,11 @@ cdef inline bint shortlist_pays(Py_ssize_t listed, Py_ssize_t count) noexcept no
 
 cdef inline double dense_step_ns(double size, int bytes_a_weight) noexcept nogil:
     return 50 + size * (1 + 0.006 * bytes_a_weight * size)
+
+
+cdef inline double tabled_step_ns(double size, int bytes_a_weight) noexcept nogil:
+    """For each cue of a batch."""
+    return dense_step_ns(size, bytes_a_weight) / 5
 
 
 cdef inline double column_ns(double size) noexcept nogil:

@@ -19,7 +19,7 @@ from hopfield._storage.lanes cimport Lanes, lane_width, worth_lanes
 from hopfield._storage.storage cimport Storage
 from hopfield._storage.tracker cimport Memory, Tracker
 from hopfield._tuning cimport (
-    CUES_WORTH_STEPS, STORED_ORDERS, VALUES_AT_ONCE, limits, one_visit_ns, recall_ns,
+    CUES_WORTH_STEPS, HOLD_NS, STORED_ORDERS, VALUES_AT_ONCE, limits, one_visit_ns, recall_ns,
 )
 
 from hopfield._threads import split
@@ -113,11 +113,17 @@ cdef class Batch:
             raise
 
     cdef int step_together(self, Py_ssize_t start, Py_ssize_t stop) except -1:
-        """Synchronous steps of all the cues that still move."""
+        """Synchronous steps of all the cues that still move.
+
+        Brief steps keep the GIL, so a long series of those is left to walkers too.
+        """
+        cdef double held_ns = 0
         cdef Storage storage = self.model.storage
         cdef cnp.ndarray before = None, now = self.cues.reshape(-1, storage.size)[start:stop], after
         cdef cnp.ndarray moving = cnp.PyArray_Arange(start, stop, 1, cnp.NPY_INT64)
-        while len(moving) >= (CUES_WORTH_STEPS if storage.keeps_sums else 1):
+        while len(moving) >= (CUES_WORTH_STEPS if storage.keeps_sums else 1) and held_ns < HOLD_NS:
+            if len(moving) * storage.step_ns < limits.brief:
+                held_ns += 500 + len(moving) * storage.step_ns
             after = new_like(now, cnp.NPY_BOOL)
             storage.respond(now, self.model.thresholds, after)
             going = self.judge_steps(moving, before, now, after)

@@ -145,7 +145,12 @@ cdef inline void look_up_tile(const shorts* codes, const Subsets* subsets, int n
 cdef int sum_by_look_ups(const BitRows* rows, const uint16_t* codes, const BitRows* cues,
                          const int32_t* weights, int32_t cue_weight, const Rough* rough,
                          const Step* step) noexcept nogil:
-    """`weighted_sum`, given the rows' codes. A cue's absolute weights must sum to under 2**29."""
+    """`weighted_sum`, given the rows' codes. A cue's absolute weights must sum to under 2**29.
+
+    If some weights are too large for int16, the planes take over and do all the cues again.
+    """
+    if SHORT_LANES != 32:
+        return weighted_sum(rows, cues, weights, cue_weight, rough, step)
     cdef Py_ssize_t count = rows.count, depth = ceil_div(count, ROWS_A_CODE), top = 0, five, b, tile
     cdef Subsets subsets
     cdef const shorts* column
@@ -154,7 +159,7 @@ cdef int sum_by_look_ups(const BitRows* rows, const uint16_t* codes, const BitRo
         return -1
     subsets.depth, subsets.tables = depth, <shorts*>line_aligned(memory)
     subsets.ends = <Py_ssize_t*>(subsets.tables + 3 * depth * CUES_A_TILE)
-    while SHORT_LANES == 32 and top < cues.count:
+    while top < cues.count:
         subsets.cues = CUES_A_TILE if top + CUES_A_TILE <= cues.count else 1
         if not find_runs(&subsets, weights + top * count, count, cue_weight):
             break

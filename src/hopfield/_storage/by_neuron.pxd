@@ -9,4 +9,5 @@ from hopfield._bits cimport Patterns
 cdef class ByNeuron:
     cdef Patterns patterns
     cdef cnp.ndarray bits
+    cdef const uint64_t* build(self, bint threaded) except NULL
     cdef const uint64_t* get(self) noexcept nogil

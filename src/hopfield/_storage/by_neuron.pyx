@@ -14,21 +14,26 @@ cnp.import_array()
 @cython.final
 cdef class ByNeuron:
 
-    def __init__(self, Patterns patterns):
+    def __cinit__(self, Patterns patterns):
         self.patterns = patterns
 
     @property
     def nbytes(self):
         return 0 if self.bits is None else self.bits.nbytes
 
+    cdef const uint64_t* build(self, bint threaded) except NULL:
+        if self.bits is None:
+            bits = self.patterns.by_neuron(False, threaded)
+            if self.bits is None:  # another thread may be using its own by now
+                self.bits = bits
+        return <uint64_t*>line_aligned(data(self.bits))
+
     cdef const uint64_t* get(self) noexcept nogil:
-        """NULL if out of memory."""
+        """For use in mid-sweep: NULL if out of memory."""
         if self.bits is None:
             with gil:
                 try:
-                    bits = self.patterns.by_neuron(False, False)
+                    self.build(False)
                 except MemoryError:
                     return NULL
-                if self.bits is None:  # another thread may be using its own by now
-                    self.bits = bits
         return <uint64_t*>line_aligned(data(self.bits))

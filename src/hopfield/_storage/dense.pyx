@@ -29,7 +29,7 @@ from hopfield._storage.storage cimport (
 from hopfield._storage.tracker cimport Tracker
 from hopfield._tuning cimport (
     COLUMNS_AT_ONCE, CUES_ON_TABLES, CUES_WORTH_TABLES, LARGEST_NARROWED, column_lanes_ns,
-    column_ns, dense_step_ns, many_columns, stream_ns,
+    column_ns, dense_step_ns, limits, many_columns, stream_ns, tabled_step_ns,
 )
 
 import numpy as np
@@ -224,20 +224,16 @@ cdef class Dense(Storage):
                     kernels.decide(block, start, j, j + 1, &total, NULL, 0)
 
     cdef int respond_long(self, cnp.ndarray cues, Thresholds thresholds, cnp.ndarray out) except -1:
-        cdef Py_ssize_t count = row_count(cues)
-        cdef bint tabled = count >= CUES_WORTH_TABLES
-        cdef double cost = count * self.step_ns / (5 if tabled else 1)
-
-        def by_neuron(Py_ssize_t first, Py_ssize_t last):
-            cdef Step part = step_for(cues, thresholds, out, 0, count)
-            part.first, part.last = first, last
-            self.run(part)
-
-        if count < 2 * (CUES_ON_TABLES if tabled else CUES_AT_ONCE):
-            split(by_neuron, self.size, cost, STRIP_BYTES // self.width if tabled else 32)
-        else:
-            split(lambda start, stop: self.run(step_for(cues, thresholds, out, start, stop)),
-                  count, cost, CUES_ON_TABLES // 2 if tabled else 1)
+        cdef Py_ssize_t count = row_count(cues), group = CUES_ON_TABLES // 2
+        cdef int width = self.rows_for(thresholds is None).width
+        if count < CUES_WORTH_TABLES:
+            return self.respond_by_neuron(
+                cues, thresholds, out, dense_step_ns(self.size, width), 32)
+        cdef double cue_ns = tabled_step_ns(self.size, width)
+        if count < 4 * group or group * cue_ns > limits.time_slice:
+            return self.respond_by_neuron(cues, thresholds, out, cue_ns, STRIP_BYTES // width)
+        split(lambda start, stop: self.run(step_for(cues, thresholds, out, start, stop)),
+              count, count * cue_ns, group)
         return 0
 
     cdef Tracker tracker(self, bint one_at_a_time, bint precise):

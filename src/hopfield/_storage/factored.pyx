@@ -19,7 +19,7 @@ from hopfield._storage.sketch cimport sketch_of
 from hopfield._storage.storage cimport TIE, Storage, Thresholds, step_for
 from hopfield._storage.tracker cimport Tracker
 from hopfield._tuning cimport (
-    CUES_WORTH_CODES, LARGEST_SKETCH, catch_up_ns, coded_step_ns, codes_pay, limits, sketch_row_ns,
+    CUES_WORTH_CODES, catch_up_ns, coded_step_ns, codes_pay, limits, sketch_fits, sketch_row_ns,
     sketch_saving_ns, two_passes_pay,
 )
 
@@ -47,13 +47,15 @@ cdef class Factored(Storage):
     cdef int expect(self, Py_ssize_t cues) except -1:
         """Write the codes once there have been enough cues to pay for them."""
         cdef Py_ssize_t size = self.size, count = self.cues.rows.count
+        cdef cnp.ndarray codes
         self.prepare()
         self.cues_seen += cues
         if (self.codes is None and self.to_code is not None and self.cues_seen >= CUES_WORTH_CODES
                 and codes_pay(size, count, kernels.vector_lanes)):
             codes = new_vector(
                 round_up(size, CODE_TILE) * ceil_div(count, ROWS_A_CODE) + 32, cnp.NPY_UINT16)
-            kernels.write_codes(&self.to_code.rows, <uint16_t*>line_aligned(data(codes)))
+            with nogil:
+                kernels.write_codes(&self.to_code.rows, <uint16_t*>line_aligned(data(codes)))
             if self.codes is None:  # another thread may be using its own by now
                 self.codes, self.step_ns = codes, coded_step_ns(size, count)
         return 0
@@ -157,11 +159,15 @@ cdef class FactoredTracker(Tracker):
         cdef Factored storage = self.storage
         cdef Py_ssize_t size = storage.size, j
         cdef double row_ns = sketch_row_ns(size, storage.step_ns)
-        if self.sketch is not None or not self.one_at_a_time or size > LARGEST_SKETCH:
+        if (self.sketch is not None or not self.one_at_a_time
+                or not sketch_fits(size, storage.cues.rows.count)):
             return 0
         if storage.sketch is None and storage.forgone_ns >= limits.patience * size * row_ns:
             storage.forgone_ns = -size * row_ns  # so that other threads do not start on it too
-            storage.sketch = sketch_of(storage, write_row, size, not storage.tolerance, row_ns)
+            try:
+                storage.sketch = sketch_of(storage, write_row, size, not storage.tolerance, row_ns)
+            except MemoryError:  # the run does not need it
+                storage.forgone_ns = -INFINITY
         if storage.sketch is not None:
             self.counted = <int8_t*>self.allocate(2 * size)
             self.sketch, self.refreshed = storage.sketch, self.counted + size
@@ -221,8 +227,8 @@ cdef class FactoredTracker(Tracker):
         self.missed_ns += misses * self.exact_ns
         if self.missed_ns < catch_up_ns(size, 0):
             return
-        if self.slack < INFINITY and self.blurred_ns < self.restart_ns > catch_up_ns(
-                size, kernels.differences(self.spins, self.counted, size)):
+        if self.slack < INFINITY and self.restart_ns > max(self.blurred_ns, catch_up_ns(
+                size, kernels.differences(self.spins, self.counted, size))):
             self.catch_up()
             # A neuron that has flipped back has taken its row's error away again.
             blur *= kernels.differences(self.spins, self.refreshed, size) if blur else 0

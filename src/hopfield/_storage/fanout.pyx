@@ -32,25 +32,28 @@ cdef class Fanout:
 
 cdef Fanout fanout_of(Columns columns, const double* rounding, double largest_mass):
     cdef Fanout fanout = Fanout.__new__(Fanout)
-    cdef Py_ssize_t size = columns.size, count = columns.starts[size], j = 0, e, stop
+    cdef Py_ssize_t size = columns.size, count = columns.starts[size], j = 0, e, top, stop
     cdef int bits = (<object>size).bit_length(), exponent
     cdef int32_t whole
-    cdef double error, total, rounder = 1.5 * 2.0 ** 52
-    # A power of two in which each weight fits its bits, and each sum int32.
-    frexp(max(1.01 * kernels.peak(columns.values, count) / (2.0 ** (31 - bits) - 0.5),
-              largest_mass * 2.0 ** -30, 1e-280), &exponent)
-    cdef double unit = max(ldexp(1, exponent), rounding == NULL), inverse = 1 / unit
+    cdef double error, total, peak = 0, rounder = 1.5 * 2.0 ** 52
     fanout.starts, fanout.words = np.zeros(size + 2, np.int64), new_array((count,), np.uint32)
     fanout.totals = np.empty(size)
     cdef int64_t* starts = <int64_t*>data(fanout.starts)
     cdef uint32_t* words = <uint32_t*>data(fanout.words)
     cdef double* totals = <double*>data(fanout.totals)
+    for top in range(0, count, <object>VALUES_AT_ONCE):
+        stop = min(count, top + VALUES_AT_ONCE)
+        with nogil:
+            peak = max(peak, kernels.peak(columns.values + top, stop - top))
+            for e in range(top, stop):
+                starts[columns.sources[e] + 2] += 1
+        PyErr_CheckSignals()
+    np.cumsum(fanout.starts, out=fanout.starts)  # starts[i + 1] now moves along i's outputs
+    # A power of two in which each weight fits its bits, and each sum int32.
+    frexp(max(1.01 * peak / (2.0 ** (31 - bits) - 0.5), largest_mass * 2.0 ** -30, 1e-280),
+          &exponent)
+    cdef double unit = max(ldexp(1, exponent), rounding == NULL), inverse = 1 / unit
     fanout.outputs = Outputs(starts, words, bits, ldexp(unit, -bits), totals)
-    with nogil:
-        for e in range(count):
-            starts[columns.sources[e] + 2] += 1
-        for e in range(size):  # starts[i + 1] moves from the start of i's outputs to their end
-            starts[e + 2] += starts[e + 1]
     while j < size:
         with nogil:
             stop = columns.starts[j] + VALUES_AT_ONCE

@@ -11,10 +11,11 @@ from hopfield._bits cimport Patterns
 from hopfield._buffers cimport check, data, row_count
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.lanes cimport LaneSource
-from hopfield._kernels.table cimport BitRows, Step, ceil_div, line_aligned, round_up, sums_of
+from hopfield._kernels.table cimport BitRows, Step, ceil_div, round_up, sums_of
 from hopfield._kernels.visits cimport Overlaps
 from hopfield._overlaps cimport Probe, new_probe, overlaps, overlaps_where_known
 from hopfield._rows cimport some_rows
+from hopfield._storage.by_neuron cimport ByNeuron
 from hopfield._storage.factored cimport Factored, FactoredTracker
 from hopfield._storage.storage cimport Storage, Thresholds, energies_of_squares, step_for
 from hopfield._storage.tracker cimport Tracker
@@ -31,14 +32,15 @@ cnp.import_array()
 
 @cython.final
 cdef class Packed(Factored):
-    cdef cnp.ndarray by_neuron  # a second layout, built for the first one-at-a-time update
+    cdef ByNeuron columns
 
     def __init__(self, Patterns patterns, str name="packed"):
         self.cues, self.size, self.name = patterns, patterns.rows.size, name
+        self.columns = ByNeuron.__new__(ByNeuron, patterns)
         self.step_ns, self.to_code = packed_step_ns(self.size, patterns.rows.count), patterns
 
     cpdef Py_ssize_t nbytes(self):
-        return Factored.nbytes(self) + (0 if self.by_neuron is None else self.by_neuron.nbytes)
+        return Factored.nbytes(self) + self.columns.nbytes
 
     cpdef cnp.ndarray matrix(self):
         return accumulate(None, self.cues)
@@ -75,19 +77,14 @@ cdef class Packed(Factored):
     cdef double row(self, const int32_t* spins, double* weights) noexcept nogil:
         cdef BitRows unused_cue = some_rows(&self.cues.rows, 0, 1)
         cdef Step whole = sums_of(NULL, self.size, weights)
-        return kernels.weighted_sum(&self.cues.rows, &unused_cue, spins, 0, NULL, &whole)
+        if kernels.weighted_sum(&self.cues.rows, &unused_cue, spins, 0, NULL, &whole) < 0:
+            return -1
+        return 0  # the row is exact
 
     cdef int respond_long(self, cnp.ndarray cues, Thresholds thresholds, cnp.ndarray out) except -1:
         if passing_matrix_pays(self.size, self.step_ns, row_count(cues)):
             return (<Storage>Dense(self.matrix())).respond(cues, thresholds, out)
         return Factored.respond_long(self, cues, thresholds, out)
-
-    cdef uint64_t* columns(self) except NULL:
-        if self.by_neuron is None:
-            by_neuron = self.cues.by_neuron(False)
-            if self.by_neuron is None:  # another thread's tracker may point into its own by now
-                self.by_neuron = by_neuron
-        return <uint64_t*>line_aligned(data(self.by_neuron))
 
     cdef Tracker tracker(self, bint one_at_a_time, bint precise):
         return PackedTracker(self, one_at_a_time)
@@ -100,7 +97,7 @@ cdef class Packed(Factored):
 
     cdef int offer_lanes(self, LaneSource* source) except -1:
         source.patterns, source.count = &self.cues.rows, self.cues.rows.count
-        source.by_neuron, source.exact, source.typical = self.columns(), True, 1
+        source.by_neuron, source.exact, source.typical = self.columns.build(True), True, 1
         return 0
 
 
@@ -116,7 +113,7 @@ cdef class PackedTracker(FactoredTracker):
 
     def __init__(self, Packed packed, bint one_at_a_time):
         cdef Py_ssize_t count = packed.cues.rows.count, size = packed.size
-        cdef const uint64_t* columns = packed.columns() if one_at_a_time else NULL
+        cdef const uint64_t* columns = packed.columns.build(True) if one_at_a_time else NULL
         FactoredTracker.__init__(self, packed, one_at_a_time)
         self.state = Overlaps(
             by_neuron=columns, depth=ceil_div(count, 64), count=count, size=size,

@@ -9,12 +9,13 @@ cimport numpy as cnp
 from libc.math cimport ceil
 from libc.stdint cimport int32_t, uint16_t
 
-from hopfield._buffers cimport check, data, new_vector
+from hopfield._buffers cimport check, data
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport SKETCH_BLOCK, ceil_div, line_aligned, round_up
 
 import numpy as np
 
+from hopfield._arrays import new_array
 from hopfield._threads import split
 
 cnp.import_array()
@@ -27,7 +28,7 @@ cdef Sketch sketch_of(object source, RowWriter write, Py_ssize_t size, bint whol
     """
     cdef Sketch sketch = Sketch.__new__(Sketch)
     cdef double wanted
-    sketch.rows = new_vector(size * round_up(size, SKETCH_BLOCK) + 64, cnp.NPY_INT8)
+    sketch.rows = new_array((size * round_up(size, SKETCH_BLOCK) + 64,), np.int8)
     sketch.size, sketch.unit = size, 0
     wanted = (1.2 if whole else 1.6) * sketch.draw(source, write, 1 + size // 16, row_ns) / 127
     while not sketch.unit or sketch.peak > 127 * sketch.unit:
@@ -68,7 +69,7 @@ cdef class Sketch:
                         break
                     row[i * step] = 0
                     peak = max(peak, kernels.peak(&row[0], n))
-                    if peak <= 127 * self.unit > 0:
+                    if self.unit and peak <= 127 * self.unit:
                         kernels.round_off(&row[0], n, self.unit, &whole[0])
                         error = max(error, left + kernels.peak(&row[0], n))
                         interleave(&whole[0], n, pairs + i * n // 2)

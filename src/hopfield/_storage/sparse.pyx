@@ -18,7 +18,7 @@ from hopfield._spins cimport sum_along
 from hopfield._storage.fanout cimport Fanout, fanout_of
 from hopfield._storage.lanes cimport energies_in_lanes, lane_width, respond_in_lanes, worth_lanes
 from hopfield._storage.storage cimport (
-    TIE, Storage, Thresholds, column_rounding, large_unit, safe_mass, step_for,
+    TIE, Storage, Thresholds, column_rounding, large_unit, safe_mass,
 )
 from hopfield._storage.tracker cimport Tracker
 from hopfield._storage.wiring cimport Wiring
@@ -49,7 +49,7 @@ cdef class Sparse(Storage):
     cdef double largest_mass
     cdef object asymmetry  # None until known
     cdef Fanout fanout  # for asymmetric weights, built for the first sweep
-    cdef Outputs outputs  # its totals are NULL until it is known which these are
+    cdef bint mirrored  # the columns are known to be the outputs too
     cdef Py_ssize_t unspread  # the steps that outputs would have made quicker
 
     def __init__(self, Wiring wiring, cnp.ndarray weights, double tolerance=0):
@@ -129,18 +129,20 @@ cdef class Sparse(Storage):
 
     cdef int find_outputs(self) except -1:
         """Weights that are not exactly symmetric need a copy for that."""
-        cdef Fanout fanout
-        if self.outputs.totals != NULL or self.fanout is not None:
-            return 0
         if self.worst_asymmetry() == 0:
-            self.outputs.totals = self.columns.totals
-            return 0
-        fanout = fanout_of(self.columns, self.rounding, self.largest_mass)
-        if self.fanout is None:  # another thread may be using its own by now
-            self.fanout = fanout
-            if fanout.slack < INFINITY:
-                self.outputs = fanout.outputs
+            self.mirrored = True
+        elif self.fanout is None:
+            fanout = fanout_of(self.columns, self.rounding, self.largest_mass)
+            if self.fanout is None:  # another thread may be using its own by now
+                self.fanout = fanout
         return 0
+
+    cdef Outputs outputs(self) noexcept nogil:
+        """Their totals are NULL while they are not known, or are of no use."""
+        if self.fanout is not None and self.fanout.slack < INFINITY:
+            return self.fanout.outputs
+        cdef const double* totals = self.columns.totals if self.mirrored else NULL
+        return Outputs(NULL, NULL, 0, 0, totals)
 
     cdef double spread_slack(self) noexcept nogil:
         """Without a fanout, as in Dense.slack, with one more for the totals that come first."""
@@ -149,18 +151,20 @@ cdef class Sparse(Storage):
     cdef bint is_lopsided(self, const int8_t* state) noexcept nogil:
         return spreading_pays(kernels.count_firing(state, self.size), self.size, self.step_ns)
 
-    cdef bint wants_spreading(self, const int8_t* first_cue, Py_ssize_t count) except -1:
-        if not self.is_lopsided(first_cue):
-            return False
+    cdef bint wants_spreading(self, const int8_t* cues, Py_ssize_t count) except -1:
+        cdef Py_ssize_t b
+        for b in range(count):
+            if not self.is_lopsided(cues + b * self.size):
+                return False
         self.unspread += count
         if self.unspread >= STEPS_WORTH_A_FANOUT:
             self.find_outputs()
-        return self.outputs.totals != NULL
+        return self.outputs().totals != NULL
 
     cdef int spread(self, const Step* block, Py_ssize_t start) noexcept nogil:
         """The step for the cue at offset `start`, from the outputs of its few odd neurons."""
         cdef SparseSums state = SparseSums(
-            self.columns, self.outputs, <double*>malloc(16 * self.size))
+            self.columns, self.outputs(), <double*>malloc(16 * self.size))
         cdef Py_ssize_t j
         cdef double total
         if state.sums == NULL:
@@ -181,7 +185,7 @@ cdef class Sparse(Storage):
         for b in range(block.count):
             first, start = block.first, b * self.size
             if (block.fired != NULL and block.last - first == self.size
-                    and self.outputs.totals != NULL and self.is_lopsided(block.cues + start)):
+                    and self.outputs().totals != NULL and self.is_lopsided(block.cues + start)):
                 if self.spread(block, start) < 0:
                     return -1
                 continue
@@ -204,20 +208,11 @@ cdef class Sparse(Storage):
         return Storage.energies(self, states)
 
     cdef int respond_long(self, cnp.ndarray cues, Thresholds thresholds, cnp.ndarray out) except -1:
-        cdef Py_ssize_t count = row_count(cues), size = self.size
-
-        def by_neuron(Py_ssize_t first, Py_ssize_t last):
-            cdef Step part = step_for(cues, thresholds, out, 0, count)
-            part.first, part.last = first, last
-            self.run(part)
-
-        if self.lanes_pay_for(count):
-            respond_in_lanes(self, cues, thresholds, out)
-        elif thresholds is not None and count and self.wants_spreading(<int8_t*>data(cues), count):
+        if self.lanes_pay_for(row_count(cues)):
+            return respond_in_lanes(self, cues, thresholds, out)
+        if thresholds is not None and self.wants_spreading(<int8_t*>data(cues), row_count(cues)):
             return Storage.respond_long(self, cues, thresholds, out)
-        else:
-            split(by_neuron, size, count * self.step_ns, 64)
-        return 0
+        return self.respond_by_neuron(cues, thresholds, out, self.step_ns, 64)
 
     cdef double lanes_ns(self) except -1:
         return column_lanes_ns(len(self.weights) / <double>self.size)
@@ -255,7 +250,7 @@ cdef class SparseTracker(Tracker):
     cdef int32_t* space
 
     def __init__(self, Sparse sparse):
-        self.sparse, self.state = sparse, SparseSums(sparse.columns, sparse.outputs, NULL)
+        self.sparse, self.state = sparse, SparseSums(sparse.columns, sparse.outputs(), NULL)
         self.tracking.callbacks = Callbacks(
             &self.state, kernels.sparse_sum, kernels.sparse_flip, NULL)
         self.restart_ns = sparse.step_ns

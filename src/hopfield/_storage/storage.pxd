@@ -4,8 +4,8 @@
 # neuron off, less U with it on. For a matrix, U = -s @ W @ s / 2 and the sums are s @ W. Bias,
 # scale, ties and 0/1 neurons are the model's business, not the storage's.
 #
-# Answers never change, so any number of threads may read a storage. `prepare` and `tracker` may
-# fill caches, each of which is published in one assignment, under the GIL.
+# Answers never change, so any number of threads may read a storage. Its methods and trackers
+# may fill caches, each of which is published in one assignment, under the GIL.
 
 cimport cython
 cimport numpy as cnp
@@ -61,6 +61,8 @@ cdef class Storage:
 
     # These drive the above:
     cdef int respond(self, cnp.ndarray cues, Thresholds thresholds, cnp.ndarray out) except -1
+    cdef int respond_by_neuron(self, cnp.ndarray cues, Thresholds thresholds, cnp.ndarray out,
+                               double cue_ns, Py_ssize_t unit) except -1
     cdef int run(self, Step block) except -1
     cdef cnp.ndarray sums(self, cnp.ndarray states)
 

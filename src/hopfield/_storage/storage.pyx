@@ -12,7 +12,9 @@ from hopfield._kernels.lanes cimport LaneSource
 from hopfield._kernels.table cimport Step
 from hopfield._spins cimport sum_along
 from hopfield._storage.tracker cimport Tracker
-from hopfield._tuning cimport limits
+from hopfield._tuning cimport CUES_ON_TABLES, limits
+
+from functools import partial
 
 from hopfield._threads import split
 from hopfield.errors import MatrixError
@@ -107,9 +109,22 @@ cdef class Storage:
         cdef Py_ssize_t count = row_count(cues)
         cdef Step whole = step_for(cues, thresholds, out, 0, count)
         self.prepare()
-        if count * self.step_ns < limits.brief:
+        if not count or count * self.step_ns < limits.brief:
             return check(self.step(&whole))
         return self.respond_long(cues, thresholds, out)
+
+    cdef int respond_by_neuron(self, cnp.ndarray cues, Thresholds thresholds, cnp.ndarray out,
+                               double cue_ns, Py_ssize_t unit) except -1:
+        """Threads share the neurons, at multiples of `unit`, for a block of cues at a time."""
+        def task(Py_ssize_t start, Py_ssize_t stop, Py_ssize_t first, Py_ssize_t last):
+            cdef Step part = step_for(cues, thresholds, out, start, stop)
+            part.first, part.last = first, last
+            self.run(part)
+
+        for start in range(0, row_count(cues), 2 * CUES_ON_TABLES):
+            stop = min(row_count(cues), start + 2 * CUES_ON_TABLES)
+            split(partial(task, start, stop), self.size, (stop - start) * cue_ns, unit)
+        return 0
 
     cdef int run(self, Step block) except -1:
         cdef int status

@@ -11,7 +11,6 @@ cimport cython
 from libc.stdint cimport INT16_MAX, int16_t, int32_t, uint64_t
 
 from hopfield._bits cimport Patterns
-from hopfield._buffers cimport check
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport BitRows, Squares, ceil_div, round_up
 from hopfield._kernels.visits cimport Callbacks
@@ -38,8 +37,7 @@ cdef class Cubic(Tracker):
         self.cue = patterns.rows
         self.cue.bits, self.cue.count = <uint64_t*>self.allocate(8 * self.cue.stride), 1
         self.wide = <int32_t*>self.allocate(4 * count)
-        self.state.by_neuron, self.state.depth = columns.get(), ceil_div(count, 64)
-        check(-(self.state.by_neuron == NULL))
+        self.state.by_neuron, self.state.depth = columns.build(True), ceil_div(count, 64)
         self.state.count, self.state.size, self.state.scale = count, size, 1 / (3.0 * size * size)
         self.state.overlaps = <int16_t*>self.zeros(2 * round_up(count, 128))
         self.tracking.callbacks = Callbacks(

@@ -4,7 +4,7 @@ cimport cython
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint64_t
 
-from hopfield._buffers cimport check, data
+from hopfield._buffers cimport data
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport ceil_div, round_up
 from hopfield._storage.by_neuron cimport ByNeuron
@@ -39,8 +39,7 @@ cdef class WeightedTracker(FactoredTracker):
         if weighted.targets is not weighted.cues:
             self.along_targets = <int32_t*>self.allocate(4 * self.count)
         if one_at_a_time:
-            self.cue_columns, self.target_columns = cues.get(), targets.get()
-            check(-(self.cue_columns == NULL or self.target_columns == NULL))
+            self.cue_columns, self.target_columns = cues.build(True), targets.build(True)
             self.tracking.callbacks.estimate = call_estimate
         signal = weighted.moments.peak * weighted.size * (1 - weighted.shift ** 2)
         self.drift = self.useless_slack = 4 + 0.75 * signal / self.rounding
