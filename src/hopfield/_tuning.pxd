@@ -134,13 +134,14 @@ cdef inline bint passing_matrix_pays(double size, double step_ns, double cues) n
     return size <= LARGEST_PASSING_MATRIX and saved * cues > 20e3 + 3 * size * size
 
 
-cdef inline bint packed_refresh_pays(double size, double count, double misses,
-                                     double flips) noexcept nogil:
+cdef inline bint packed_refresh_pays(double size, double count, double misses, double flips,
+                                     double price) noexcept nogil:
     """Estimates last for 0.75 N / P flips, or (N / P)**2 / 32 where flips cancel.
 
-    They are worth making if, at the latest rate, that is a sweep or more.
+    They are worth making if, at the latest rate, that is a few times their price in misses.
     """
-    return (flips + 0.5) * count < misses * max(0.75, size / (32 * count + 1))
+    cdef double lasting_flips = size / (count + 1) * max(0.75, size / (32 * count + 1))
+    return lasting_flips * misses > 3 * price * (flips + 0.5)
 
 
 cdef inline bint direct_sums_pay(double size, double count, bint precise) noexcept nogil:

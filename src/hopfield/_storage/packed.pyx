@@ -21,6 +21,7 @@ from hopfield._storage.storage cimport Storage, Thresholds, energies_of_squares,
 from hopfield._storage.tracker cimport Tracker
 from hopfield._tuning cimport (
     packed_lanes_ns, packed_refresh_pays, packed_step_ns, packed_visit_ns, passing_matrix_pays,
+    stream_ns,
 )
 
 from hopfield._storage.dense import Dense
@@ -142,8 +143,9 @@ cdef class PackedTracker(FactoredTracker):
             self.slack = moved + 2 * count  # the last for a neuron's own flip, in the -P s term
         self.misses += misses
         self.flips += flips if misses else 0
-        if 8 * self.misses >= size:  # these have cost about half as much as a refresh
-            if packed_refresh_pays(size, count, self.misses, self.flips):
+        cdef double price = (self.restart_ns + stream_ns(size)) / self.exact_ns  # in misses
+        if 2 * self.misses >= price:
+            if packed_refresh_pays(size, count, self.misses, self.flips, price):
                 self.refresh()
             self.misses = self.flips = 0
 
