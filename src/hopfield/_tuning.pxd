@@ -295,8 +295,8 @@ cdef inline double packed_lanes_ns(double count) noexcept nogil:
 
 cdef inline double one_visit_ns(double exact_ns, double flip_ns, double flip_rate) noexcept nogil:
     """One state's. Kept sums make a visit cheap unless flips spoil them, or there are none."""
-    return 3 + flip_rate * (6 + flip_ns) + (exact_ns if exact_ns <= flip_ns else 0) * min(
-        1, 0.3 + 50 * flip_rate)
+    return 2.5 + flip_rate * (6 + flip_ns) + (exact_ns if exact_ns <= flip_ns else 0) * min(
+        1, 0.05 + 30 * flip_rate)
 
 
 cdef inline bint lanes_pay(double lanes_ns, double visit_ns, double states, int vector_lanes,

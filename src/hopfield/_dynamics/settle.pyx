@@ -28,6 +28,8 @@ cnp.import_array()
 
 STATUSES = ("fixed", "cycle", "limit")
 
+cdef double SETTLING = 16  # the factor by which flips may be expected to fall in a sweep
+
 cdef enum:
     FIXED, CYCLE, LIMIT, MOVING
 
@@ -287,7 +289,7 @@ cdef class Settler(Memory):
         memcpy(self.word_history, self.lanes.state.words, 4 * size)
         memcpy(self.word_history + size, self.lanes.state.words, 4 * size)
         while (moving and not (random and sweep == self.order_capacity) and not self.pause()
-               and self.batch.lanes_pay_for(moving, flips / <double>(moving * size))):
+               and self.batch.lanes_pay_for(moving, flips / (SETTLING * moving * size))):
             self.lanes.sweep(self.order_for(sweep) if random else NULL)
             self.walker.spent_ns += self.batch.lanes_ns * size
             sweep, differing, flips = sweep + 1, 0, 0
