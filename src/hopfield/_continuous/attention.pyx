@@ -16,7 +16,7 @@ from hopfield._buffers cimport data, new_vector
 from hopfield._continuous.exact cimport Expansion, add_product, largest_part
 from hopfield._continuous.exemplars cimport Exemplars, unit_for
 from hopfield._continuous.screen cimport Screen, screen_of
-from hopfield._kernels.continuous cimport BLOCK, ByteCue, Reference, block_bytes
+from hopfield._kernels.continuous cimport BLOCK, PATTERNS_TOGETHER, ByteCue, Reference, block_bytes
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport ceil_div, round_up
 from hopfield._storage.tracker cimport Memory
@@ -265,6 +265,7 @@ cdef class Desk(Memory):
         cdef const float* bounds = self.bounds + row * self.count
         cdef Py_ssize_t p, guess = 0, weighty = 0, screened = BLOCK * self.blocks
         cdef double gain
+        cdef const void* pattern
         focus.cue, focus.known, focus.bounds = self.cue_of(cue), self.known_of(cue), bounds
         focus.peak = kernels.peak(focus.cue, self.size)
         p = 0
@@ -274,7 +275,8 @@ cdef class Desk(Memory):
         self.look_from(guess)
         p = kernels.next_at_least(bounds, 0, self.count, self.least_bound(0))
         while p < self.count:
-            gain = kernels.similarity_gain(&focus.reference, self.job.exemplars.row(p))
+            pattern = self.job.exemplars.row(p)
+            kernels.similarity_gains(&focus.reference, &pattern, 1, &gain)
             if fabs(gain) <= focus.doubt and p != focus.best:
                 gain = self.exact_gain(p)
             if gain > 0 or gain == 0 and p < focus.best:
@@ -299,26 +301,37 @@ cdef class Desk(Memory):
         """False if it has no candidate, and then only LEFT_OUT is written."""
         cdef const Focus* focus = &self.focus
         cdef Py_ssize_t p = segment * self.segment, stop = min(self.count, p + self.segment)
-        cdef double exponent, weight
-        cdef const void* pattern
+        cdef const void* patterns[PATTERNS_TOGETHER]
+        cdef int count = 0
         cdef double length = stop - p
         p = kernels.next_at_least(focus.bounds, p, stop, focus.least_bound)
         cdef bint found = p < stop
         memset(sums, 0, 8 * (SUMS + self.size) * found)
         sums[LEFT_OUT] = length
         while p < stop:
-            pattern = self.job.exemplars.row(p)
-            exponent = focus.sharpness * min(kernels.similarity_gain(&focus.reference, pattern), 0)
+            patterns[count], count = self.job.exemplars.row(p), count + 1
+            p = kernels.next_at_least(focus.bounds, p + 1, stop, focus.least_bound)
+            if count == PATTERNS_TOGETHER or p == stop:
+                self.blend_patterns(patterns, count, sums)
+                count = 0
+        return found
+
+    cdef void blend_patterns(self, const void** patterns, int count, double* sums) noexcept nogil:
+        cdef double gains[PATTERNS_TOGETHER]
+        cdef double weights[PATTERNS_TOGETHER]
+        cdef double exponent
+        cdef int k, kept = 0
+        kernels.similarity_gains(&self.focus.reference, patterns, count, gains)
+        for k in range(count):
+            exponent = self.focus.sharpness * min(gains[k], 0)
             if exponent > -self.job.window:
-                weight = exp(exponent)
-                sums[WEIGHT] += weight
-                if self.job.blends is not None:
-                    kernels.add_difference(&focus.reference, pattern, weight, sums + SUMS)
-                else:
+                patterns[kept], weights[kept] = patterns[k], exp(exponent)
+                sums[WEIGHT], kept = sums[WEIGHT] + weights[kept], kept + 1
+                if self.job.blends is None:
                     sums[SUMS] += expm1(exponent)
                     sums[LEFT_OUT] -= 1
-            p = kernels.next_at_least(focus.bounds, p + 1, stop, focus.least_bound)
-        return found
+        if self.job.blends is not None:
+            kernels.add_differences(&self.focus.reference, patterns, weights, kept, sums + SUMS)
 
     cdef void add_to_total(self, const double* sums) noexcept nogil:
         cdef Py_ssize_t j

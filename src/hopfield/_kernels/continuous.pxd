@@ -4,6 +4,7 @@ from libc.stdint cimport int32_t, uint8_t
 
 
 cdef enum:
+    PATTERNS_TOGETHER = 4  # the most in one call for exact similarities or a blend
     BLOCK = 32  # patterns that are screened together
 
 # A block holds four bytes of each pattern, then the next four of each, and so on; then this.

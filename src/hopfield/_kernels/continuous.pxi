@@ -152,59 +152,90 @@ cdef inline reals difference_at(const real* x, const double* r, reals unit) noex
         return (<const reals*>x)[0] * unit - (<const reals*>r)[0]
 
 
-cdef inline double gain_of(const Reference* reference, const real* x) noexcept nogil:
+cdef inline void gains_of(const Reference* reference, const real** x, int count,
+                          double* gains) noexcept nogil:
     cdef const double* r = reference.pattern
     cdef const double* pull = reference.pull
     cdef const double* mask = reference.curvatures
-    cdef reals vectors[16]
+    cdef reals vectors[PATTERNS_TOGETHER][16]
     cdef reals step, curvature = same_reals(reference.curvature)
     cdef double lanes[16]
-    cdef double d, rest = 0
-    cdef Py_ssize_t block, j, v, n = reference.size, per_block = 16 // WORD_LANES
+    cdef double d
+    cdef Py_ssize_t block, j, v, k, n = reference.size, per_block = 16 // WORD_LANES
+    for k in range(count):
+        gains[k] = 0
+        for v in range(per_block):
+            vectors[k][v] = same_reals(0)
     for j in range(n & -16, n):
-        d = x[j] * reference.unit - r[j]
-        rest += d * (pull[j] - (mask[j] if mask != NULL else reference.curvature) * d)
-    if n < 16:
-        return rest
-    for v in range(per_block):
-        vectors[v] = same_reals(0)
+        for k in range(count):
+            d = x[k][j] * reference.unit - r[j]
+            gains[k] += d * (pull[j] - (mask[j] if mask != NULL else reference.curvature) * d)
     for block in range(n // 16):
-        prefetch(x + 16 * block + 512)
+        for k in range(count):
+            prefetch(x[k] + 16 * block + 512)
         for v in range(per_block):
             j = 16 * block + v * WORD_LANES
-            step = difference_at(x + j, r + j, same_reals(reference.unit))
             if mask != NULL:
                 curvature = (<const reals*>(mask + j))[0]
-            vectors[v] += step * ((<const reals*>(pull + j))[0] - curvature * step)
-    memcpy(lanes, vectors, sizeof(lanes))
-    return sum_sixteen(lanes) + rest
+            for k in range(count):
+                step = difference_at(x[k] + j, r + j, same_reals(reference.unit))
+                vectors[k][v] += step * ((<const reals*>(pull + j))[0] - curvature * step)
+    for k in range(count if n >= 16 else 0):
+        for v in range(per_block):
+            (<reals*>lanes)[v] = vectors[k][v]
+        gains[k] += sum_sixteen(lanes)
 
 
-cdef double similarity_gain(const Reference* reference, const void* pattern) noexcept nogil:
-    """How much more similar to the cue this pattern is than the reference.
+cdef void similarity_gains(const Reference* reference, const void** patterns, int count,
+                           double* gains) noexcept nogil:
+    """How much more similar to the cue each pattern is than the reference.
 
     Taken from their difference, so that neither an offset nor a distant cue cancels its digits.
+    A full group shares the reading of the reference, and gives what single patterns do.
     """
-    if reference.width == 4:
-        return gain_of(reference, <const float*>pattern)
-    return gain_of(reference, <const double*>pattern)
-
-
-cdef inline void add_difference_of(const Reference* reference, const real* x, double weight,
-                                   double* sums) noexcept nogil:
-    cdef const double* r = reference.pattern
-    cdef double unit = reference.unit
-    cdef Py_ssize_t j, v, n = reference.size
-    for v in range(n // WORD_LANES):
-        j = v * WORD_LANES
-        (<reals*>sums)[v] += same_reals(weight) * difference_at(x + j, r + j, same_reals(unit))
-    for j in range(n - n % WORD_LANES, n):
-        sums[j] += weight * (x[j] * unit - r[j])
-
-
-cdef void add_difference(const Reference* reference, const void* pattern, double weight,
-                         double* sums) noexcept nogil:
-    if reference.width == 4:
-        add_difference_of(reference, <const float*>pattern, weight, sums)
+    cdef int k
+    if count == PATTERNS_TOGETHER and reference.width == 4:
+        gains_of(reference, <const float**>patterns, PATTERNS_TOGETHER, gains)
+    elif count == PATTERNS_TOGETHER:
+        gains_of(reference, <const double**>patterns, PATTERNS_TOGETHER, gains)
+    elif reference.width == 4:
+        for k in range(count):
+            gains_of(reference, <const float**>patterns + k, 1, gains + k)
     else:
-        add_difference_of(reference, <const double*>pattern, weight, sums)
+        for k in range(count):
+            gains_of(reference, <const double**>patterns + k, 1, gains + k)
+
+
+cdef inline void add_differences_of(const Reference* reference, const real** x,
+                                    const double* weights, int count, double* sums) noexcept nogil:
+    cdef const double* r = reference.pattern
+    cdef const real* rows[PATTERNS_TOGETHER]  # local copies, which no store to `sums` can change
+    cdef double shares[PATTERNS_TOGETHER]
+    cdef double unit = reference.unit
+    cdef reals total
+    cdef Py_ssize_t j, v, k, n = reference.size
+    for k in range(count):
+        rows[k], shares[k] = x[k], weights[k]
+    for v in range(n // WORD_LANES):
+        j, total = v * WORD_LANES, (<reals*>sums)[v]
+        for k in range(count):
+            total += same_reals(shares[k]) * difference_at(rows[k] + j, r + j, same_reals(unit))
+        (<reals*>sums)[v] = total
+    for j in range(n - n % WORD_LANES, n):
+        for k in range(count):
+            sums[j] += shares[k] * (rows[k][j] * unit - r[j])
+
+
+cdef void add_differences(const Reference* reference, const void** patterns, const double* weights,
+                          int count, double* sums) noexcept nogil:
+    cdef int k
+    if count == PATTERNS_TOGETHER and reference.width == 4:
+        add_differences_of(reference, <const float**>patterns, weights, PATTERNS_TOGETHER, sums)
+    elif count == PATTERNS_TOGETHER:
+        add_differences_of(reference, <const double**>patterns, weights, PATTERNS_TOGETHER, sums)
+    elif reference.width == 4:
+        for k in range(count):
+            add_differences_of(reference, <const float**>patterns + k, weights + k, 1, sums)
+    else:
+        for k in range(count):
+            add_differences_of(reference, <const double**>patterns + k, weights + k, 1, sums)

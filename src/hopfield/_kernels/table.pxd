@@ -165,9 +165,10 @@ cdef struct Kernels:
                             float* bounds) noexcept nogil
     Py_ssize_t next_at_least(const float* values, Py_ssize_t start, Py_ssize_t stop,
                              float least) noexcept nogil
-    double similarity_gain(const Reference* reference, const void* pattern) noexcept nogil
-    void add_difference(const Reference* reference, const void* pattern, double weight,
-                        double* sums) noexcept nogil
+    void similarity_gains(const Reference* reference, const void** patterns, int count,
+                          double* gains) noexcept nogil
+    void add_differences(const Reference* reference, const void** patterns, const double* weights,
+                         int count, double* sums) noexcept nogil
     # sweep.pxi
     void visit(Visits* visits, Tracking* tracking) noexcept nogil
     # sparse.pxi
