@@ -24,3 +24,8 @@ cdef inline int check(int status) except -1:
     if status < 0:
         raise MemoryError("Out of memory for a kernel's working space")
     return 0
+
+
+cdef inline bint is_c_number(cnp.ndarray values) noexcept:
+    """Bool, an integer, float or double. Other packages' dtypes can have the number -1."""
+    return 0 <= cnp.PyArray_TYPE(values) <= cnp.NPY_DOUBLE

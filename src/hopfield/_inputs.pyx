@@ -8,7 +8,7 @@ cimport numpy as cnp
 from cpython.sequence cimport PySequence_Fast_ITEMS
 from libc.stdint cimport int8_t
 
-from hopfield._buffers cimport data, new_like
+from hopfield._buffers cimport data, is_c_number, new_like
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport SAW_255, SAW_MINUS, SAW_ONE, SAW_OTHER, SAW_ZERO
 from hopfield._tuning cimport check_ns, convert_ns, limits
@@ -52,11 +52,6 @@ cpdef cnp.ndarray read_array(object patterns, object error):
     elif type(patterns) is list or type(patterns) is tuple:
         array = from_plain_lists(patterns)
     return real_array("The pattern", patterns, error) if array is None else array
-
-
-cdef inline bint is_c_number(cnp.ndarray values) noexcept:
-    """Bool, an integer, float or double. Other packages' dtypes can have the number -1."""
-    return 0 <= cnp.PyArray_TYPE(values) <= cnp.NPY_DOUBLE
 
 
 cdef bint is_plain(object row, Py_ssize_t length) except -1:

@@ -85,24 +85,26 @@ def revoke(int64_t ticket):
             vacant.append(ticket & (SLOTS - 1))
 
 
-cdef inline int take_turn(int64_t ticket) noexcept nogil:
+cdef inline int take_turn(int64_t ticket, int64_t length) noexcept nogil:
+    """For a call on spins of this length. After a fault, the turn is not held."""
     cdef Slot* slot = slot_of(ticket)
     if ticket == 0 or word_load(&slot.ticket) != ticket:
         return -CLOSED
-    if word_take(&slot.turn, ticket):
-        return 0
-    return -BUSY if word_load(&slot.ticket) == ticket else -CLOSED
+    if not word_take(&slot.turn, ticket):
+        return -BUSY if word_load(&slot.ticket) == ticket else -CLOSED
+    if length != (<Session>slot.session).size:
+        word_store(&slot.turn, ticket)
+        return -SPINS_LENGTH
+    return 0
 
 
 cdef int64_t guarded_present(int64_t ticket, const int8_t* spins, int64_t length, int8_t* out,
                              int64_t out_length) noexcept nogil:
     cdef Slot* slot = slot_of(ticket)
-    cdef int64_t result = take_turn(ticket)
+    cdef int64_t result = take_turn(ticket, length)
     if result < 0:
         return result
-    if length != (<Session>slot.session).size:
-        result = -SPINS_LENGTH
-    elif out_length != length:
+    if out_length != length:
         result = -OUT_LENGTH
     else:
         result = (<Session>slot.session).present(spins, out)
@@ -113,12 +115,10 @@ cdef int64_t guarded_present(int64_t ticket, const int8_t* spins, int64_t length
 cdef int64_t guarded_sweep(int64_t ticket, int8_t* spins, int64_t length, double temperature,
                            const double* field, int64_t field_length) noexcept nogil:
     cdef Slot* slot = slot_of(ticket)
-    cdef int64_t result = take_turn(ticket)
+    cdef int64_t result = take_turn(ticket, length)
     if result < 0:
         return result
-    if length != (<Session>slot.session).size:
-        result = -SPINS_LENGTH
-    elif field != NULL and field_length != length:
+    if field != NULL and field_length != length:
         result = -FIELD_LENGTH
     else:
         result = (<Session>slot.session).sweep_over(spins, temperature, field)

@@ -4,7 +4,7 @@ cimport cython
 cimport numpy as cnp
 from libc.math cimport INFINITY
 
-from hopfield._buffers cimport data, new_like
+from hopfield._buffers cimport data, is_c_number, new_like
 from hopfield._kernels.continuous cimport BLOCK
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._rows cimport Rows
@@ -42,7 +42,7 @@ def copy_finite(target, source, error):
 def checked_cues(cnp.ndarray rows, error):
     """A float64 copy. A small one is spared `copy_finite`'s calls, unless there is an error."""
     cdef Py_ssize_t n = cnp.PyArray_SIZE(rows)
-    if convert_ns(n) < limits.brief and 0 <= cnp.PyArray_TYPE(rows) <= cnp.NPY_DOUBLE:
+    if convert_ns(n) < limits.brief and is_c_number(rows):
         cues = new_like(rows, cnp.NPY_DOUBLE)
         cnp.PyArray_CopyInto(cues, rows)
         if kernels.peak(<double*>data(cues), n) < INFINITY:

@@ -146,21 +146,20 @@ cdef class Batch:
         cdef const int8_t* clamp
         cdef const int8_t* old
         cdef int8_t* new
+        cdef bint returned
         for b in range(len(moving)):
-            cue, old, new = (<int64_t*>data(moving))[b], row_in(now, b), row_in(after, b)
+            cue = (<int64_t*>data(moving))[b]
+            old, new = <int8_t*>row_for(now, b), <int8_t*>row_for(after, b)
             clamp = <int8_t*>row_for(self.clamp, cue)
             for j in range(size if clamp != NULL else 0):
                 new[j] ^= clamp[j] & (new[j] ^ (old[j] > 0))
-            if self.judge(cue, kernels.differences(old, new, size) > 0, before is not None
-                          and not kernels.differences(row_in(before, b), new, size)) == MOVING:
+            returned = before is not None and not kernels.differences(
+                <int8_t*>row_for(before, b), new, size)
+            if self.judge(cue, kernels.differences(old, new, size) > 0, returned) == MOVING:
                 (<int64_t*>data(going))[left], left = b, left + 1
             else:
                 memcpy(<int8_t*>data(self.states) + cue * size, new, size)
         return going[:left]
-
-
-cdef inline int8_t* row_in(cnp.ndarray states, Py_ssize_t row) noexcept nogil:
-    return NULL if states is None else <int8_t*>data(states) + row * cnp.PyArray_DIM(states, 1)
 
 
 @cython.final
@@ -239,7 +238,7 @@ cdef class Settler(Memory):
         cdef Py_ssize_t b
         with nogil:
             for b in range(start, stop):
-                self.walk(cues[b], row_in(now, b), row_in(before, b))
+                self.walk(cues[b], <int8_t*>row_for(now, b), <int8_t*>row_for(before, b))
 
     cdef int walk(self, Py_ssize_t cue, const int8_t* state, const int8_t* earlier) except -1 nogil:
         cdef const int64_t* sweeps = <int64_t*>data(self.batch.sweeps) + cue

@@ -78,7 +78,7 @@ cdef inline void bound_one_cue(const BlockNotes* notes, const ByteCue* given,
     """
     cdef ByteCue cue = given[0]
     cdef float product, square, distance, slack = 2.0 ** -19, half = 0.5, zero = 0
-    cdef float shrink = 1 - 2.0 ** -19, square_unit = 128  # literals would make doubles of it all
+    cdef float shrink = 1 - slack, square_unit = 128  # literals would make doubles of it all
     cdef float length = sqrtf(cue.square) + cue.error
     cdef int p
     if cue.euclidean:

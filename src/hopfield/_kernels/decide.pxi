@@ -70,4 +70,4 @@ cdef void sums_to_fields(const Firing* firing, double gain, const double* offset
     for j in range(size):
         field = gain * (sums[j] + offsets[j] if offsets != NULL else sums[j])
         field += bias[j] if bias != NULL else 0
-        sums[j] = field if fabs(sums[j] - thresholds[j]) > margins[j] else 0
+        sums[j] = field if beyond_tie(sums[j] - thresholds[j], margins[j]) else 0

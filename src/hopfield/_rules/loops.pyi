@@ -1,9 +1,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from hopfield._types import Floats
+from hopfield._types import Floats, Spins
 
-def storkey_train(old: Floats, spins: Floats, dust: float, new: Floats) -> bool: ...
+def storkey_train(old: Floats, spins: Spins, dust: float, new: Floats) -> bool: ...
 def perceptron_pass(
     weights: NDArray[np.int16], patterns: NDArray[np.int16], margin: int
 ) -> int: ...

@@ -6,7 +6,6 @@ from hopfield._files.archive import Arrays, Saved
 from hopfield._model import Model
 from hopfield._rules.loops import mirror, storkey_train
 from hopfield._rules.rule import Rule
-from hopfield._spins import float_spins
 from hopfield._storage.dense import Dense
 from hopfield._storage.storage import training_tolerance
 from hopfield._tuning import PATTERNS_AT_ONCE
@@ -20,7 +19,7 @@ class Storkey(Rule):
         size, tolerance = model.size, training_tolerance(model.size)
         old, weights = model.storage.matrix(), new_matrix(size)
         for start in range(0, len(new), PATTERNS_AT_ONCE):
-            spins = float_spins(new[start : start + PATTERNS_AT_ONCE].to_bools())
+            spins = new[start : start + PATTERNS_AT_ONCE].to_spins()
             if not storkey_train(old, spins, tolerance / size, weights):
                 raise NeuralNetworkError(
                     f"Storkey's rule overflows with {len(model.patterns) + len(new)} patterns on "

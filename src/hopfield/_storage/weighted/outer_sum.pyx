@@ -112,9 +112,13 @@ cdef class OuterSum(Factored):
 
     def offsets(self):
         """a and b such that W[i, j] = sum(c x[:, i] y[:, j]) + a[i] + b[j]."""
+        if not self.shift:
+            return np.zeros((2, self.size))
         strengths, common = self.strengths.array(), self.shift ** 2 * self.moments.total / 2
-        return [self.shift * combined(patterns, strengths) + common if self.shift
-                else np.zeros(self.size) for patterns in (self.cues, self.targets)]
+        a = self.shift * combined(self.cues, strengths) + common
+        if self.targets is self.cues:
+            return a, a
+        return a, self.shift * combined(self.targets, strengths) + common
 
     cpdef cnp.ndarray matrix(self):
         weights, strengths = new_matrix(self.size), self.strengths.array()
@@ -125,7 +129,7 @@ cdef class OuterSum(Factored):
             rows = float_spins(self.targets[some].to_bools())
             rows *= strengths[some, None]
             spin_products(self.cues[some], rows, weights, add=top or self.shift)
-        weights.reshape(-1)[::self.size + 1] = 0
+        np.fill_diagonal(weights, 0)
         return weights
 
     cdef cnp.ndarray energies(self, cnp.ndarray states):
