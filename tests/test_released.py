@@ -6,9 +6,12 @@ import pickle
 import numpy as np
 import pytest
 import released
+import released_layouts
 import released_v2
 from helpers import DATA
 from numpy.testing import assert_allclose, assert_array_equal
+
+from hopfield import HopfieldNetwork
 
 
 @pytest.fixture(scope="module")
@@ -54,3 +57,14 @@ def test_version_two_opens_whole_and_continues(isa):
             assert_allclose(released_v2.answers(opened), answers, 1e-9, 1e-12, err_msg=name)
     for name, (sim, states) in saved["simulations"].items():
         assert_array_equal(released_v2.continued(sim), states, name)
+
+
+@pytest.mark.parametrize("version", ["v2"])
+def test_every_layout_keeps_its_settings_and_answers(version):
+    records = unpickled("layouts", version)
+    assert len(records) == 34
+    for name, (file, sim, settings, answers, states) in records.items():
+        for net in sim.net, HopfieldNetwork.load(io.BytesIO(file)):
+            assert released_layouts.settings(net) == settings, name
+            assert_allclose(released_layouts.answers(net), answers, 1e-6, 1e-12, err_msg=name)
+        assert_array_equal(released_layouts.continued(sim), states, name)
