@@ -41,4 +41,4 @@ def rows():
 
 
 def main(options):
-    harness.print_table(rows(), options.only)
+    harness.print_table(rows(), options)

@@ -1,5 +1,6 @@
 """Side-by-side timing, and the table."""
 
+import inspect
 import platform
 import re
 import statistics
@@ -9,6 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import numba
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
@@ -17,10 +19,17 @@ from hopfield._kernels import dispatch
 
 ROUNDS = 3
 SECONDS_A_ROUND = 0.06
+SPINNING = 0.12  # seconds for which OpenBLAS's threads stay busy after a call
+EXTENTS = {"size": 16, "count": 1, "batch": 2}  # what a probe shrinks, and its least values
 
 
 def equal(ours, theirs):
     return np.array_equal(ours, theirs)
+
+
+def nearly_equal(ours, theirs):
+    """A baseline's float32 sums can round across zero."""
+    return np.mean(ours != np.reshape(theirs, np.shape(ours))) < 1e-3
 
 
 def close(ours, theirs):
@@ -32,6 +41,9 @@ class Contest:
     ours: Callable
     rivals: dict[str, Callable]
     agree: Callable = equal
+
+    def warm(self):
+        self.ours()
 
     def check(self):
         result = self.ours()
@@ -57,6 +69,9 @@ class RandomContest:
         while len(values) < 8 or (len(values) < 300 and time.perf_counter() < deadline):
             values.append(np.mean(self.statistic(call())))
         return np.mean(values), np.var(values, ddof=1) / len(values)
+
+    def warm(self):
+        self.sample(self.ours)
 
     def check(self):
         mean, variance = self.sample(self.ours)
@@ -84,26 +99,54 @@ def seconds(call):
     return statistics.median(times)
 
 
-def drop_the_hopeless(rivals):
-    """Those that are slow and far behind another, to save time. The first call compiles."""
+def in_miniature(set_up):
+    """The same contest with an eighth of the neurons, of the patterns and of the cues."""
+    call = inspect.signature(set_up.func).bind(*set_up.args, **set_up.keywords)
+    for name in EXTENTS.keys() & call.arguments.keys():
+        extent = call.arguments[name]
+        call.arguments[name] = max(extent // 8, min(extent, EXTENTS[name]))
+    return set_up.func(*call.args, **call.kwargs)
+
+
+def hopeless(rivals, factor, grace):
+    """Those that take `factor` times as long as another, and `grace` seconds more."""
     times = {}
     for name, rival in rivals.items():
-        rival()
+        rival()  # compiles
         times[name] = timeit.timeit(rival, number=1)
-    for name, taken in times.items():
-        if taken > 0.05 + 2 * min(times.values()):
+        if times[name] < 10 * grace:  # so short that one hiccup could explain it
+            times[name] = min(timeit.repeat(rival, number=1, repeat=2))
+    return [name for name, taken in times.items() if taken > grace + factor * min(times.values())]
+
+
+def drop_the_hopeless(rivals, set_up):
+    """First on a small probe, so that none can stall the run. Ranks shift with size, so that
+    takes a wide margin."""
+    if len(rivals) > 1:
+        probes = {name: way for name, way in in_miniature(set_up).rivals.items() if name in rivals}
+        for name in hopeless(probes, 20, 0.005):
+            del rivals[name]
+        for name in hopeless(rivals, 3, 0.03):
             del rivals[name]
 
 
-def race(contest):
+def alone(set_up):
+    contest = set_up()
+    contest.warm()
+    time.sleep(SPINNING)
+    return min(seconds(contest.ours) for _ in range(ROUNDS))
+
+
+def race(set_up):
     """Our time, and the name and time of the best rival on its best BLAS or OpenMP thread count."""
-    drop_the_hopeless(contest.rivals)
+    contest = set_up()
+    drop_the_hopeless(contest.rivals, set_up)
     contest.check()
     pools = ThreadpoolController()
     times = {(name, n): np.inf for name in contest.rivals for n in {1, hopfield.get_num_threads()}}
     ours = np.inf
     for _ in range(ROUNDS):
-        time.sleep(0.12)  # OpenBLAS's threads spin for a while after a call
+        time.sleep(SPINNING)
         ours = min(ours, seconds(contest.ours))
         for name, threads in times:
             with pools.limit(limits=threads):
@@ -135,19 +178,24 @@ def print_machine():
     )
 
 
-def print_table(rows, only):
-    """Each row is a name, a target ratio or None, and a function that sets up a Contest."""
+def print_table(rows, options):
+    """Each row is a name, a target ratio or None, and a `partial` that sets up a Contest."""
+    numba.set_num_threads(min(hopfield.get_num_threads(), numba.config.NUMBA_NUM_THREADS))
+    rows, ratios = [row for row in rows if re.search(options.only, row[0])], []
     print_machine()
+    if options.alone:
+        print("| Work | hopfield |\n|---|--:|")
+        for name, _, set_up in rows:
+            print(f"| {name} | {duration(alone(set_up))} |", flush=True)
+        return np.array(ratios)
     print("| Work | hopfield | Best baseline | Times faster | Target |\n|---|--:|---|--:|--:|")
-    ratios = []
     for name, target, set_up in rows:
-        if re.search(only, name):
-            ours, rival, theirs = race(set_up())
-            ratios.append(theirs / ours)
-            goal = "" if target is None else f"{target}{'' if ratios[-1] >= target else ', missed'}"
-            ratio = f"{ratios[-1]:.2f}" if ratios[-1] < 10 else f"{ratios[-1]:,.0f}"
-            print(
-                f"| {name} | {duration(ours)} | {duration(theirs)}, {rival} | {ratio} | {goal} |",
-                flush=True,
-            )
+        ours, rival, theirs = race(set_up)
+        ratios.append(theirs / ours)
+        goal = "" if target is None else f"{target}{'' if ratios[-1] >= target else ', missed'}"
+        ratio = f"{ratios[-1]:.2f}" if ratios[-1] < 10 else f"{ratios[-1]:,.0f}"
+        print(
+            f"| {name} | {duration(ours)} | {duration(theirs)}, {rival} | {ratio} | {goal} |",
+            flush=True,
+        )
     return np.array(ratios)

@@ -194,4 +194,4 @@ def rows():
 
 
 def main(options):
-    harness.print_table(rows(), options.only)
+    harness.print_table(rows(), options)

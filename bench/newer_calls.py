@@ -31,8 +31,10 @@ def complete(size, count, batch):
 
     def numpy(sums):
         now = np.where(known, S, signs(sums(S)))
-        while not np.array_equal(after := signs(sums(now)), now):
-            now = after
+        for _ in range(100):
+            now, before = signs(sums(now)), now
+            if np.array_equal(now, before):
+                break
         return now > 0
 
     ways = {name: partial(numpy, sums) for name, sums in couplings.sums().items()}

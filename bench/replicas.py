@@ -30,7 +30,7 @@ from bench.rivals import signs, subject
 def graph(kind, size):
     """A square lattice of ones, or a random graph of this mean degree with Gaussian weights."""
     if kind == "lattice":
-        side = round(size**0.5)
+        side = round(size**0.5)  # so the size may differ from the one asked for
         ring = sparse.diags([1.0] * 4, [1 - side, -1, 1, side - 1], (side, side))
         return sparse.csr_array(sparse.kronsum(ring, ring))
     ends = rng.integers(size, size=(2, size * kind // 2))
@@ -87,6 +87,7 @@ def temperature_for(kind):
 
 def on_a_graph(kind, size, replicas, sweeps=30):
     W, temperature = graph(kind, size), temperature_for(kind)
+    size = W.shape[0]
     net, start = hopfield.HopfieldNetwork.from_weights(W), np.ones((replicas, size), bool).squeeze()
     arrays = W.indptr.astype(np.uint32), W.indices.astype(np.uint32), W.data.astype(np.float32)
     totals = W.sum(0).astype(np.float32)
@@ -103,6 +104,7 @@ def on_a_graph(kind, size, replicas, sweeps=30):
 def annealers(kind, size, replicas=64, sweeps=100):
     """These visit in index order, by Metropolis's rule."""
     W, temperature = graph(kind, size), temperature_for(kind)
+    size = W.shape[0]
     net, start = hopfield.HopfieldNetwork.from_weights(W), np.ones((replicas, size), bool)
     upper = sparse.triu(W, 1).tocoo()
     model = dimod.BinaryQuadraticModel.from_numpy_vectors(
@@ -199,4 +201,4 @@ def rows():
 
 
 def main(options):
-    harness.print_table(rows(), options.only)
+    harness.print_table(rows(), options)

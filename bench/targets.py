@@ -58,4 +58,4 @@ def rows(isa):
 
 
 def main(options):
-    harness.print_table(rows(options.isa), options.only)
+    harness.print_table(rows(options.isa), options)

@@ -131,7 +131,9 @@ def rows(seed):
 
 
 def main(options):
-    ratios = harness.print_table(rows(options.seed), options.only)
+    ratios = harness.print_table(rows(options.seed), options)
+    if not len(ratios):
+        return
     print(
         f"\n{len(ratios)} rows: median {np.median(ratios):.2f}; {(ratios >= 2).sum()} reach 2, "
         f"{(ratios < 1).sum()} are below 1"
