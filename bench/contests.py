@@ -10,8 +10,9 @@ import numpy as np
 
 import hopfield
 from bench import numba_loops as loops
-from bench import rivals
-from bench.harness import Contest, RandomContest
+from bench import popcounts, rivals
+from bench.harness import Contest, RandomContest, equal, nearly_equal
+from bench.popcounts import padded, words
 from bench.rivals import signs, subject, trained
 
 rng = np.random.default_rng(0)
@@ -25,16 +26,21 @@ def cues_for(patterns, batch, noise=0.15):
 def present(kind, size, count, batch):
     net, couplings, patterns = subject(kind, size, count, rng)
     cues = cues_for(patterns, batch)
-    return Contest(lambda: net.present(cues), couplings.present(cues))
+    agree = equal if couplings.whole else nearly_equal
+    return Contest(lambda: net.present(cues), couplings.present(cues), agree)
 
 
 def train_and_get_matrix(size, count, storage="auto"):
     patterns = hopfield.random_patterns(count, size, rng=rng)
-    X = signs(patterns)
-    return Contest(
-        lambda: trained(patterns, storage=storage).getMatrix(),
-        {"NumPy float32 product": lambda: rivals.hebb_matrix(X).astype(np.float64)},
-    )
+    X, neurons = signs(patterns), patterns.T.copy()
+    packed = popcounts.tiles_of(neurons), padded(words(neurons), 2), count
+
+    def numba(loop):
+        return loop(*packed, np.empty((size, size)))
+
+    ways = loops.both("Numba popcount", [partial(numba, f) for f in popcounts.fill_hebb_matrix])
+    ways["NumPy float32 product"] = lambda: rivals.hebb_matrix(X).astype(np.float64)
+    return Contest(lambda: trained(patterns, storage=storage).getMatrix(), ways)
 
 
 def recall(kind, size, count, batch=1, update="sequential"):
@@ -45,9 +51,10 @@ def recall(kind, size, count, batch=1, update="sequential"):
         return net.recall(cues, update=update, rng=rng).state
 
     if update == "sequential":
-        return Contest(ours, couplings.recall(cues))
+        ways = couplings.recall(cues)
+        return Contest(ours, ways, equal if couplings.whole else nearly_equal)
     if update == "random":
-        return RandomContest(ours, couplings.dynamics(cues, 100), net.energy, cues)
+        return RandomContest(ours, couplings.recall(cues, shuffled=True), net.energy, cues)
 
     def in_step(sums):
         S = np.atleast_2d(signs(cues, couplings.dtype))
@@ -107,7 +114,7 @@ def train_rule(rule, size, count):
             "Cholesky and dtrsm": rivals.basis_by_solving,
             "Cholesky and dtrmm": rivals.basis_by_inverting,
         },
-        "storkey": {"dsymv and dsyr2k": rivals.storkey},
+        "storkey": {"NumPy factored": rivals.storkey},
         "perceptron": {"Numba": loops.perceptron},
     }[rule]
     inputs = (X, signs(patterns)) if rule == "projection" else (X,)
@@ -162,13 +169,20 @@ def capacity_curve(size, loads=(0.08, 0.11, 0.14, 0.17, 0.2), networks=2, cues=2
         for load, _ in itertools.product(loads, range(networks)):
             count = round(load * size)
             octets = np.frombuffer(rng.bytes(count * size // 8 + 1), np.uint8)
-            XT = signs(np.unpackbits(octets, count=count * size)).reshape(size, count)
+            on = np.unpackbits(octets, count=count * size).reshape(size, count)
+            XT = padded(signs(on, np.int8), 64)
             targets = XT[:, :cues].T.copy()
-            S, W = targets.copy(), rivals.hebb_matrix(XT.T) if by_fields else None
             if by_fields:
-                loops.settle_fields_in_parallel(W, S, S @ W)
+                rows, diagonal = np.empty((size, size), rivals.narrowest(count)), None
+                packed = popcounts.tiles_of(on), padded(words(on), 2), count
+                popcounts.fill_hebb_matrix[1](*packed, rows)
+                kept = loops.products[1](rows, targets, np.empty(targets.shape, np.int32))
             else:
-                loops.settle_overlaps_in_parallel(XT, np.full(size, count, "f4"), S, S @ XT)
+                rows, diagonal = XT, np.full(size, count, np.int32)
+                kept = np.empty((len(targets), XT.shape[1]), np.int16)
+                loops.products[1](XT.T.copy(), targets, kept)
+            S = targets.copy()
+            loops.settle[1](rows, diagonal, S, kept, False, loops.GENERATOR)
             overlaps.append((S * targets).mean(1))
         return np.ravel(overlaps)
 

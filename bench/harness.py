@@ -24,7 +24,7 @@ EXTENTS = {"size": 16, "count": 1, "batch": 2}  # what a probe shrinks, and its 
 
 
 def equal(ours, theirs):
-    return np.array_equal(ours, theirs)
+    return np.array_equal(np.squeeze(ours), np.squeeze(theirs))
 
 
 def nearly_equal(ours, theirs):

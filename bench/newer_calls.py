@@ -8,9 +8,9 @@ from scipy.special import logsumexp
 
 import hopfield
 from bench.contests import cues_for, rng
-from bench.harness import Contest, close
-from bench.modellers import nearly_equal
-from bench.modern import RULES, pictures
+from bench.harness import Contest, close, nearly_equal
+from bench.modern import by_distances, memory_of, pictures
+from bench.numba_loops import both
 from bench.replicas import graph
 from bench.rivals import signs, subject, trained
 
@@ -90,18 +90,22 @@ def weighted(method, size, count, batch):
 
 
 def nonlinear_energy(rule, size, count, batch):
-    patterns = hopfield.random_patterns(count, size, rng=rng)
-    net, cues = trained(patterns, rule=RULES[rule]), cues_for(patterns, batch, 0.2)
-    X, S = signs(patterns), signs(cues)
+    net, patterns, cues = memory_of(rule, size, count, batch)
+    scans = by_distances(patterns, cues)
+    m = size - 2.0 * np.arange(size + 1)
 
-    def numpy():
-        M = np.float64(S @ X.T)
+    def energy(scan):
+        D, lows = scan()
         if rule == "degree 3":
-            return np.einsum("...p,...p", M * M, M) / (-3 * size**2)
-        top = M.max(-1, keepdims=True)
-        return -top[..., 0] - np.log(np.exp(np.maximum(M - top, -60)).sum(-1))
+            M = size - 2.0 * D
+            return np.einsum("bp,bp->b", M * M, M) / (-3 * size**2)
+        least = lows.min(1)
+        if rule == "exponential":
+            return -m[least]
+        return -m[least] - np.log(np.exp(np.float32(-2) * (D - least[:, None])).sum(1))
 
-    return Contest(partial(net.energy, cues), {"NumPy": numpy}, close)
+    ways = both("Numba popcount", [partial(energy, scan) for scan in scans])
+    return Contest(partial(net.energy, cues), ways, close)
 
 
 def continuous(method, side, count, batch):

@@ -15,15 +15,20 @@ from bench.contests import rng
 from bench.harness import Contest, RandomContest
 from bench.numba_loops import (
     GENERATOR,
-    add_scaled,
-    flips,
-    seed_for,
+    draw,
+    draw_thresholds,
+    fast,
+    in_order,
+    leaf,
+    lined_up,
+    reserve,
     shuffle,
     threaded,
-    twins,
-    xorshift,
+    threshold,
 )
 from bench.rivals import signs, subject
+
+LANES = 32  # a constant, so that the loops over them have no tails
 
 
 @cache
@@ -40,27 +45,77 @@ def graph(kind, size):
     return sparse.csr_array(W + W.T)
 
 
-def sparse_glauber(starts, sources, values, S, H, sweeps, temperature, generator, keep):
-    """Keeps the fields in H, or else adds each up when it is needed."""
-    two_beta = np.float32(2 / temperature)
-    for b in prange(len(S)):
-        s, h, x, order = S[b], H[b], seed_for(generator, b), np.arange(len(S[b])).astype(np.uint32)
-        for _ in range(sweeps):
-            x = shuffle(order, x)
-            for j in order:
-                x, field = xorshift(x), h[j] if keep else np.float32(0)
-                if not keep:
-                    for e in range(starts[j], starts[j + 1]):
-                        field += values[e] * s[sources[e]]
-                if flips(s[j], field, two_beta, x):
-                    s[j] = -s[j]
-                    if keep:
-                        for e in range(starts[j], starts[j + 1]):
-                            h[sources[e]] += np.float32(2 * s[j]) * values[e]
-    generator[0] = xorshift(generator[0])
+@fast
+def one_chain(starts, sources, values, h, sweeps, temperature, generator):
+    """Keeps the fields in `h`, or if that is None adds each up when it is needed."""
+    size = len(starts) - 1
+    s, order = np.ones(size, np.int8), in_order(size)
+    thresholds = np.empty(size, np.float32)
+    for _ in range(sweeps):
+        shuffle(order, reserve(generator, size))
+        draw_thresholds(thresholds, reserve(generator, size), temperature)
+        for k, j in enumerate(order):
+            if h is None:
+                field = np.float32(0)
+                for e in range(starts[j], starts[j + 1]):
+                    field += values[e] * s[sources[e]]
+                s[j] = 2 * (field > thresholds[k]) - 1
+            elif (h[j] > thresholds[k]) != (s[j] > 0):
+                s[j] = -s[j]
+                for e in range(starts[j], starts[j + 1]):
+                    h[sources[e]] += np.float32(2 * s[j]) * values[e]
+    return s > 0
 
 
-SPARSE_LOOPS = twins(sparse_glauber)
+@leaf
+def lattice_sweep(sources, chances, S, order, counter):
+    """`chances` are those of firing, in 2**-32, for each number of neighbours that are on."""
+    for j in order:
+        a, b, c, d = sources[4 * j], sources[4 * j + 1], sources[4 * j + 2], sources[4 * j + 3]
+        for r in range(LANES):
+            on, chance = np.uint8(S[a, r] + S[b, r] + S[c, r] + S[d, r]), chances[0]
+            for k in range(1, 5):  # selects are faster than a gather
+                chance = chances[k] if on == k else chance
+            S[j, r] = draw(counter, r) < chance
+        counter += LANES
+
+
+@leaf
+def weighted_sweep(starts, sources, values, S, order, counter, temperature, h):
+    for j in order:
+        for r in range(LANES):
+            h[r] = threshold(draw(counter, r), temperature)
+        for e in range(starts[j], starts[j + 1]):
+            on, value = S[sources[e]], values[e]
+            for r in range(len(h)):
+                h[r] -= value if on[r] else -value
+        for r in range(len(h)):
+            S[j, r] = h[r] < 0
+        counter += LANES
+
+
+@threaded
+def side_by_side(starts, sources, values, chances, parts, sweeps, temperature, generator):
+    """Each part has its replicas' states as (N, LANES) bytes. They start all on."""
+    size = len(starts) - 1
+    states = np.empty((parts, LANES, size), np.bool_)
+    first = reserve(generator, parts * sweeps * size * (LANES + 1))
+    for part in prange(parts):
+        S, h = lined_up(size * LANES, np.uint8).reshape(size, LANES), lined_up(LANES, np.float32)
+        S[:], order = 1, in_order(size)
+        for t in range(sweeps):
+            counter = first + (np.int64(part) * sweeps + t) * size * (LANES + 1)
+            shuffle(order, counter + size * LANES)
+            if chances is None:
+                weighted_sweep(starts, sources, values, S, order, counter, temperature, h)
+            else:
+                lattice_sweep(sources, chances, S, order, counter)
+        for tile in range(0, size, 256):
+            for r in range(LANES):
+                out, column = states[part, r, tile : tile + 256], S[tile : tile + 256, r]
+                for j in range(len(out)):
+                    out[j] = column[j]
+    return states
 
 
 def simulated(net, start, temperature, sweeps, **options):
@@ -85,19 +140,26 @@ def temperature_for(kind):
     return 2.3 if kind == "lattice" else 0.8 * kind**0.5
 
 
-def on_a_graph(kind, size, replicas, sweeps=30):
+def on_a_graph(kind, size, batch, sweeps=30):
     W, temperature = graph(kind, size), temperature_for(kind)
     size = W.shape[0]
-    net, start = hopfield.HopfieldNetwork.from_weights(W), np.ones((replicas, size), bool).squeeze()
+    net, start = hopfield.HopfieldNetwork.from_weights(W), np.ones((batch, size), bool).squeeze()
     arrays = W.indptr.astype(np.uint32), W.indices.astype(np.uint32), W.data.astype(np.float32)
     totals = W.sum(0).astype(np.float32)
 
-    def numba(keep):
-        S, H = np.ones((replicas, size), np.int8), np.tile(totals, (replicas, 1))
-        SPARSE_LOOPS[replicas > 1](*arrays, S, H, sweeps, temperature, GENERATOR, keep)
-        return S > 0
+    chances = tuple(np.uint32(2**32 / (1 + np.exp(-4 * np.arange(-2, 3) / temperature))))
+    options = sweeps, temperature, GENERATOR
 
-    ways = {"Numba fields": partial(numba, True), "Numba sums": partial(numba, False)}
+    def in_lanes():
+        table, parts = chances if kind == "lattice" else None, -(-batch // LANES)
+        return side_by_side(*arrays, table, parts, *options).reshape(-1, size)[:batch]
+
+    ways = {
+        "Numba fields": lambda: one_chain(*arrays, totals.copy(), *options),
+        "Numba sums": lambda: one_chain(*arrays, None, *options),
+    }
+    if batch > 1:
+        ways = {"Numba side by side, prange": in_lanes}
     return RandomContest(simulated(net, start, temperature, sweeps), ways, net.energy, start)
 
 
@@ -130,39 +192,12 @@ def annealers(kind, size, replicas=64, sweeps=100):
     return RandomContest(ours, ways, net.energy, start)
 
 
-@threaded
-def tempering_sweep(W, S, H, E, temperatures, order, generator):
-    for b in prange(len(S)):
-        s, h, x, two_beta = S[b], H[b], seed_for(generator, b), np.float32(2 / temperatures[b])
-        for j in order:
-            x = xorshift(x)
-            if flips(s[j], h[j], two_beta, x):
-                E[b] += 2 * s[j] * h[j]
-                s[j] = -s[j]
-                add_scaled(h, s[j] + s[j], W[j])
-    generator[0] = xorshift(generator[0])
-
-
-def tempering(size, replicas=64, sweeps=40):
+def glass(size, exchange, replicas=64, sweeps=40):
     net, couplings, patterns = subject("float64", size, 1, rng)
     start, ladder = np.tile(patterns[0], (replicas, 1)), np.geomspace(0.3, 2, replicas)
-    J = (couplings.W * net.scale).astype(np.float32)
-
-    def numba():
-        S, slots = signs(start), np.arange(replicas)
-        H, heats = S @ J, ladder.copy()
-        E = -np.einsum("bj,bj->b", S, H, dtype=float) / 2
-        for sweep in range(sweeps):
-            tempering_sweep(J, S, H, E, heats, rng.permutation(size), GENERATOR)
-            low = np.arange(sweep % 2, replicas - 1, 2)
-            gain = (1 / ladder[low] - 1 / ladder[low + 1]) * (E[slots[low]] - E[slots[low + 1]])
-            low = low[np.log(rng.random(len(low))) < gain]
-            slots[low], slots[low + 1] = slots[low + 1], slots[low]
-            heats[slots] = ladder
-        return S[slots] > 0
-
-    ours = simulated(net, start, ladder, sweeps, exchange=True)
-    return RandomContest(ours, {"Numba float32, prange": numba}, net.energy, start)
+    ways = couplings.dynamics(start, sweeps, ladder / net.scale, exchange)
+    ours = simulated(net, start, ladder, sweeps, exchange=exchange)
+    return RandomContest(ours, ways, net.energy, start)
 
 
 def present(kind, size, batch):
@@ -194,8 +229,9 @@ def rows():
         yield f"one chain, {shape}", 2, partial(on_a_graph, kind, size, 1)
         for batch, goal in [(1, 2), (256, 4)]:
             yield f"present, {shape}, B={batch}", goal, partial(present, kind, size, batch)
-    for size in (1000, 300):
-        yield f"64 replicas with exchange, dense, N={size}", 2, partial(tempering, size)
+    for size in (140, 300, 800, 1000):
+        yield f"64 replicas, dense, N={size}", 2, partial(glass, size, False)
+        yield f"64 replicas with exchange, dense, N={size}", 2, partial(glass, size, True)
     for kind, size in [("lattice", 70**2), (6, 3000)]:
         yield f"annealers: 64 replicas, {kind}, N={size}", 15, partial(annealers, kind, size)
 

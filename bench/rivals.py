@@ -8,15 +8,11 @@ from scipy.linalg import blas, lapack
 
 import hopfield
 from bench import numba_loops as loops
+from bench import popcounts
+from bench.numba_loops import aligned, both
+from bench.popcounts import padded, signs, words
 
 LARGEST_MATRIX = 17_000  # beyond this the dense baseline is far behind, and takes gigabytes
-
-
-def signs(patterns, dtype=np.float32):
-    s = (np.asarray(patterns) > 0).astype(dtype)
-    s *= 2
-    s -= 1
-    return s
 
 
 def hebb_matrix(X):
@@ -27,13 +23,18 @@ def hebb_matrix(X):
 
 
 def storkey(X):
-    """In place, on the upper triangle alone."""
+    """Each pattern adds two outer products, so W stays factored until one last product."""
     size = X.shape[1]
-    W = np.zeros((size, size), order="F")
-    for x in X:
-        change = (x / 2 - blas.dsymv(1, W, x)) / size
-        blas.dsyr2k(1, x[:, None], change[:, None], 1 + 2 / size, W, overwrite_c=True)
-        np.fill_diagonal(W, 0)
+    U, V, diagonal = *np.empty((2, 2 * len(X), size)), np.zeros(size)
+    growth = 1.0  # of the old weights, by which each new term is divided instead
+    for p, x in enumerate(X):
+        h = growth * ((U[: 2 * p] @ x) @ V[: 2 * p] - diagonal * x)
+        growth *= 1 + 2 / size
+        change = (x / 2 - h) / (size * growth)
+        U[2 * p : 2 * p + 2], V[2 * p : 2 * p + 2] = (x, change), (change, x)
+        diagonal += 2 * x * change
+    W = U.T @ (growth * V)
+    np.fill_diagonal(W, 0)
     return W
 
 
@@ -52,22 +53,6 @@ def basis_by_solving(X, singles):
 
 def basis_by_inverting(X, singles):
     return blas.dtrmm(1, lapack.dtrtri(cholesky(singles), overwrite_c=True)[0], X.T, side=1)
-
-
-def words(patterns):
-    """Each row's bits, padded to whole uint64 words."""
-    octets = np.packbits(np.atleast_2d(patterns) > 0, axis=1, bitorder="little")
-    return np.pad(octets, [(0, 0), (0, -octets.shape[1] % 8)]).view(np.uint64)
-
-
-def by_popcount(X, cues):
-    """Hebb's step, with the overlaps from packed bits and the sums from int8 rows."""
-    arguments = words(X), X.astype(np.int8), words(cues), np.atleast_2d(signs(cues, np.int8))
-    threaded = loops.popcount_by_cue if cues.ndim == 2 else loops.popcount_by_neuron
-    return {
-        "Numba popcount": lambda: loops.popcount(*arguments).reshape(cues.shape),
-        "Numba popcount, prange": lambda: threaded(*arguments).reshape(cues.shape),
-    }
 
 
 def by_int8_products(W, X, cues):
@@ -93,15 +78,43 @@ def by_int8_products(W, X, cues):
     return ways
 
 
+def narrowest(bound):
+    return next(kind for kind in (np.int8, np.int16, np.int32) if bound <= np.iinfo(kind).max)
+
+
+def narrowed(W):
+    """W in the narrowest type that holds it, and the type that provably holds its fields."""
+    if W.dtype == np.float64:
+        return aligned(singles(W)), np.float32
+    sizes = np.abs(W)
+    return aligned(W.astype(narrowest(sizes.max()))), narrowest(max(128, sizes.sum(1).max()))
+
+
+def singles(array):
+    return None if array is None else array.astype(np.float32, copy=False)
+
+
+def by_products(rows, kind, cues):
+    """Twins that give S @ rows.T."""
+    S = np.atleast_2d(signs(cues, rows.dtype))
+
+    def numba(loop):
+        return loop(rows, S, np.empty((len(S), len(rows)), kind))
+
+    return [partial(numba, loop) for loop in loops.products]
+
+
 class Couplings:
     """W as a matrix, as X.T @ X less a diagonal, or both; None for a form it does not have.
 
-    Whole numbers are float32, which holds them exactly. Fractional weights are float64.
+    Whole numbers are float32, which holds them exactly. Fractional weights are float64,
+    and rounded to float32 where only the fields' signs matter.
     """
 
     def __init__(self, W=None, X=None, diagonal=None):
         self.W, self.X, self.diagonal = W, X, diagonal
         self.dtype = (X if W is None else W).dtype
+        self.whole = self.dtype == np.float32
 
     @classmethod
     def hebb(cls, patterns):
@@ -120,55 +133,67 @@ class Couplings:
 
     def present(self, cues):
         """Spelt out, so that no extra Python call weighs on small sizes."""
-        W, X, diagonal, ways = self.W, self.X, self.diagonal, {}
-        S = signs(cues, self.dtype)
-        if self.dtype == np.float32:
-            ways |= by_int8_products(W, X, cues) | ({} if X is None else by_popcount(X, cues))
+        W, X, diagonal, S = *map(singles, (self.W, self.X, self.diagonal)), signs(cues)
+        ways = by_int8_products(W, X, cues) if self.whole else {}
+        if self.whole and X is not None:
+            ways |= popcounts.by_rows(X, cues)
+            ways |= popcounts.by_planes(X, X, np.ones(len(X), np.float32), cues)
+        elif W is not None:
+            sums = by_products(*narrowed(self.W), cues)
+            ways |= both("Numba dense", [lambda way=way: way() > 0 for way in sums])
         if W is not None:
             ways["NumPy dense"] = lambda: S @ W > 0
         if X is not None:
             ways["NumPy factored"] = lambda: (S @ X.T) @ X - diagonal * S > 0
         return ways
 
-    def loops(self, cues, by_fields, by_overlaps, *options):
-        """Numba loops by name, their set-up from the trained weights included."""
-        start, ways = np.atleast_2d(signs(cues, self.dtype)), {}
-        if self.X is not None:
-            XT = self.X.T.copy()
-            diagonal = np.broadcast_to(self.diagonal, len(XT)).copy()
-        factored = self.X is not None and 2 * len(self.X) < len(XT)
-        first_fields = self.sums()[
-            "NumPy factored" if factored or self.W is None else "NumPy dense"
-        ]
+    def keeping_fields(self, cues):
+        """The rows that a flip adds, no diagonal, and twins that give the first fields."""
+        W, kind = narrowed(self.W)
+        if self.whole and self.X is not None:
+            ones = np.ones(len(self.X), np.float32)
+            return W, None, popcounts.by_planes(self.X, self.X, ones, cues, kind).values()
+        return padded(W, 32), None, by_products(aligned(padded(W, 32).T), kind, cues)
 
-        def keeping_fields(loop):
-            S = start.copy()
-            loop(self.W, S, first_fields(S), *options)
-            return S.reshape(cues.shape) > 0
+    def keeping_overlaps(self, cues):
+        XT, size = padded(self.X.T, 64 if self.whole else 32), self.X.shape[1]
+        if not self.whole:
+            starts = by_products(singles(XT.T.copy()), np.float32, cues)
+            return aligned(singles(XT)), singles(self.diagonal), starts
+        M = np.zeros((cues.size // size, XT.shape[1]), narrowest(max(128, size)))
+        arguments = words(self.X), words(cues), size
 
-        def keeping_overlaps(loop):
-            S = start.copy()
-            loop(XT, diagonal, S, S @ XT, *options)
-            return S.reshape(cues.shape) > 0
+        def start(loop):
+            return loop(*arguments, np.zeros_like(M))
 
-        for k, threads in enumerate(["", ", prange"][: cues.ndim]):
-            if self.W is not None:
-                ways[f"Numba fields{threads}"] = partial(keeping_fields, by_fields[k])
-            if self.X is not None:
-                ways[f"Numba overlaps{threads}"] = partial(keeping_overlaps, by_overlaps[k])
+        starts = [partial(start, loop) for loop in popcounts.overlaps]
+        return aligned(XT.astype(np.int8)), np.full(size, len(self.X), np.int32), starts
+
+    def racing(self, cues, loop_twins, *options):
+        """Both forms of a loop on each form of the weights, by name."""
+        start, ways = np.atleast_2d(signs(cues, np.int8)), {}
+
+        def numba(loop, rows, diagonal, first):
+            kept = first().reshape(len(start), -1)
+            return loop(rows, diagonal, start.copy(), kept, *options).reshape(cues.shape)
+
+        for name, form, keeping in [
+            ("Numba fields", self.W, self.keeping_fields),
+            ("Numba overlaps", self.X, self.keeping_overlaps),
+        ]:
+            if form is not None:
+                rows, diagonal, starts = keeping(cues)
+                pairs = zip([loop_twins[0], loop_twins[cues.ndim - 1]], starts, strict=True)
+                ways |= both(name, [partial(numba, loop, rows, diagonal, s) for loop, s in pairs])
         return ways
 
-    def recall(self, cues):
-        by_fields = loops.settle_fields, loops.settle_fields_in_parallel
-        return self.loops(
-            cues, by_fields, (loops.settle_overlaps, loops.settle_overlaps_in_parallel)
-        )
+    def recall(self, cues, shuffled=False):
+        return self.racing(cues, loops.settle, shuffled, loops.GENERATOR)
 
-    def dynamics(self, cues, sweeps, temperature=0.0):
-        """In random order. At zero temperature, until nothing changes."""
-        by_fields = loops.keep_fields, loops.keep_fields_in_parallel
-        by_overlaps = loops.keep_overlaps, loops.keep_overlaps_in_parallel
-        return self.loops(cues, by_fields, by_overlaps, sweeps, temperature, loops.GENERATOR)
+    def dynamics(self, cues, sweeps, temperature, exchange=False):
+        ladder = np.full(len(np.atleast_2d(cues)), temperature)
+        parts = min(len(ladder), hopfield.get_num_threads())
+        return self.racing(cues, loops.sample, ladder, sweeps, exchange, parts, loops.GENERATOR)
 
 
 def trained(patterns, **options):

@@ -126,7 +126,9 @@ def rows(seed):
         )
         yield row("present, 10 % connected", newer_calls.diluted_present, *shape(2 * size, 0.05))
         yield row("64 replicas", replicas.hebb, *shape(size // 2, 0.05), 0.5, names="NPT")
-        yield row("64 replicas with exchange", replicas.tempering, near(size // 5))
+        yield row(
+            "64 replicas with exchange", partial(replicas.glass, exchange=True), near(size // 5)
+        )
     yield from compiled.rows()
 
 
