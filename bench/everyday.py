@@ -1,14 +1,16 @@
 """Contests for the calls that have no headline row."""
 
 import copy
+from functools import partial
 
 import numpy as np
 from scipy.linalg.blas import sger
 
 import hopfield
-from bench import rivals
+from bench import popcounts, rivals
 from bench.contests import cues_for, rng
 from bench.harness import Contest, close
+from bench.numba_loops import both
 from bench.rivals import signs, subject, trained
 
 HOLDERS = {
@@ -36,6 +38,20 @@ def present_held(holder, size, count, batch):
     return Contest(lambda: net.present(cues), each_way(couplings, lambda sums: sums(convert()) > 0))
 
 
+def measured_on_bits(method, X, cues):
+    count, size = X.shape
+    if method == "fields":
+        ways = popcounts.by_planes(X, X, np.ones(count, np.float32), cues, float)
+        return {name: lambda way=way: way() / size for name, way in ways.items()}
+    bits, cue_bits = popcounts.words(X), popcounts.words(cues)
+
+    def numba(loop):
+        M = loop(bits, cue_bits, size, np.empty((len(cue_bits), count)))
+        return M / size if method == "overlaps" else (count - np.vecdot(M, M) / size) / 2
+
+    return both("Numba popcount", [partial(numba, loop) for loop in popcounts.overlaps])
+
+
 def measure(method, kind, size, count, batch):
     net, couplings, patterns = subject(kind, size, count, rng)
     cues = cues_for(patterns, batch)
@@ -50,13 +66,16 @@ def measure(method, kind, size, count, batch):
         if couplings.X is not None:
             X, trace = couplings.X, np.broadcast_to(couplings.diagonal, size).sum(dtype=float)
             ways["NumPy overlaps"] = lambda: -scale / 2 * (((S @ X.T) ** 2).sum(-1) - trace)
+    if kind == "Hebb":
+        ways |= measured_on_bits(method, couplings.X, cues)
     return Contest(lambda: call(cues), ways, lambda a, b: np.allclose(a, b, 1e-3, 1e-4))
 
 
 def stable(kind, size, count):
     net, couplings, patterns = subject(kind, size, count, rng)
-    X = signs(patterns, couplings.dtype)
-    return Contest(net.stable, each_way(couplings, lambda f: ((f(X) > 0) == patterns).all(1)))
+    steps = couplings.present(patterns).items()
+    ways = {name: lambda step=step: (step() == patterns).all(1) for name, step in steps}
+    return Contest(net.stable, ways)
 
 
 def alternate(storage, size, count, turns=200):

@@ -210,7 +210,7 @@ def step_by_planes(bits, strengths, targets, columns, XT, totals, own, cue_bits,
 one_step_by_planes = step_by_planes[0]
 
 
-@threaded
+@twins
 def steps_by_planes(bits, strengths, targets, columns, XT, totals, own, cue_bits, S, out):
     for b in prange(len(S)):
         one_step_by_planes(
@@ -242,5 +242,5 @@ def by_planes(X, targets, strengths, cues, dtype=bool):
         loop(*network, cue_bits, S, out)
         return out
 
-    loops = step_by_planes if cues.ndim == 1 else [steps_by_planes] * 2
+    loops = step_by_planes if cues.ndim == 1 else steps_by_planes
     return both("Numba bit planes", [partial(numba, loop) for loop in loops])

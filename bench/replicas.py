@@ -1,4 +1,4 @@
-"""Replicas and sparse weights, beside Numba, SciPy, dwave-samplers and OpenJij."""
+"""Replicas and sparse weights, beside Numba, dwave-samplers and OpenJij."""
 
 import importlib.util
 from functools import cache, partial
@@ -12,9 +12,11 @@ from scipy import sparse
 import hopfield
 from bench import harness
 from bench.contests import rng
-from bench.harness import Contest, RandomContest
+from bench.harness import Contest, RandomContest, nearly_equal
 from bench.numba_loops import (
     GENERATOR,
+    add_scaled,
+    both,
     draw,
     draw_thresholds,
     fast,
@@ -25,6 +27,7 @@ from bench.numba_loops import (
     shuffle,
     threaded,
     threshold,
+    twins,
 )
 from bench.rivals import signs, subject
 
@@ -45,6 +48,18 @@ def graph(kind, size):
     return sparse.csr_array(W + W.T)
 
 
+def arrays_of(W, kind=np.float32):
+    return W.indptr.astype(np.uint32), W.indices.astype(np.uint32), W.data.astype(kind)
+
+
+@leaf
+def sparse_field(starts, sources, values, s, j):
+    field = values.dtype.type(0)
+    for e in range(starts[j], starts[j + 1]):
+        field += values[e] * s[sources[e]]
+    return field
+
+
 @fast
 def one_chain(starts, sources, values, h, sweeps, temperature, generator):
     """Keeps the fields in `h`, or if that is None adds each up when it is needed."""
@@ -56,10 +71,7 @@ def one_chain(starts, sources, values, h, sweeps, temperature, generator):
         draw_thresholds(thresholds, reserve(generator, size), temperature)
         for k, j in enumerate(order):
             if h is None:
-                field = np.float32(0)
-                for e in range(starts[j], starts[j + 1]):
-                    field += values[e] * s[sources[e]]
-                s[j] = 2 * (field > thresholds[k]) - 1
+                s[j] = 2 * (sparse_field(starts, sources, values, s, j) > thresholds[k]) - 1
             elif (h[j] > thresholds[k]) != (s[j] > 0):
                 s[j] = -s[j]
                 for e in range(starts[j], starts[j + 1]):
@@ -67,11 +79,21 @@ def one_chain(starts, sources, values, h, sweeps, temperature, generator):
     return s > 0
 
 
+@fast
+def neighbours(sources, order):
+    """Fetched ahead of the sweep, in which each cache miss would wait for the last."""
+    around = np.empty((len(order), 4), sources.dtype)
+    for t, j in enumerate(order):
+        for k in range(4):
+            around[t, k] = sources[4 * j + k]
+    return around
+
+
 @leaf
-def lattice_sweep(sources, chances, S, order, counter):
+def lattice_sweep(around, chances, S, order, counter):
     """`chances` are those of firing, in 2**-32, for each number of neighbours that are on."""
-    for j in order:
-        a, b, c, d = sources[4 * j], sources[4 * j + 1], sources[4 * j + 2], sources[4 * j + 3]
+    for t in range(len(order)):
+        j, a, b, c, d = order[t], around[t, 0], around[t, 1], around[t, 2], around[t, 3]
         for r in range(LANES):
             on, chance = np.uint8(S[a, r] + S[b, r] + S[c, r] + S[d, r]), chances[0]
             for k in range(1, 5):  # selects are faster than a gather
@@ -109,7 +131,7 @@ def side_by_side(starts, sources, values, chances, parts, sweeps, temperature, g
             if chances is None:
                 weighted_sweep(starts, sources, values, S, order, counter, temperature, h)
             else:
-                lattice_sweep(sources, chances, S, order, counter)
+                lattice_sweep(neighbours(sources, order), chances, S, order, counter)
         for tile in range(0, size, 256):
             for r in range(LANES):
                 out, column = states[part, r, tile : tile + 256], S[tile : tile + 256, r]
@@ -144,8 +166,7 @@ def on_a_graph(kind, size, batch, sweeps=30):
     W, temperature = graph(kind, size), temperature_for(kind)
     size = W.shape[0]
     net, start = hopfield.HopfieldNetwork.from_weights(W), np.ones((batch, size), bool).squeeze()
-    arrays = W.indptr.astype(np.uint32), W.indices.astype(np.uint32), W.data.astype(np.float32)
-    totals = W.sum(0).astype(np.float32)
+    arrays, totals = arrays_of(W), W.sum(0).astype(np.float32)
 
     chances = tuple(np.uint32(2**32 / (1 + np.exp(-4 * np.arange(-2, 3) / temperature))))
     options = sweeps, temperature, GENERATOR
@@ -200,15 +221,40 @@ def glass(size, exchange, replicas=64, sweeps=40):
     return RandomContest(ours, ways, net.energy, start)
 
 
+@twins
+def sparse_step(starts, sources, values, s):
+    fired = np.empty(len(s), np.bool_)
+    for j in prange(len(s)):
+        fired[j] = sparse_field(starts, sources, values, s, j) > 0
+    return fired
+
+
+@twins
+def sparse_steps(starts, sources, values, S):
+    """With the cues side by side, as (N, B) bytes."""
+    fired = np.empty(S.shape, np.bool_)
+    for tile in prange(-(-len(S) // 256)):
+        h = lined_up(S.shape[1], values.dtype.type)
+        for j in range(256 * tile, min(len(S), 256 * tile + 256)):
+            h[:] = 0
+            for e in range(starts[j], starts[j + 1]):
+                add_scaled(h, values[e], S[sources[e]])
+            for b in range(len(h)):
+                fired[j, b] = h[b] > 0
+    return fired.T
+
+
 def present(kind, size, batch):
     W = graph(kind, size)
-    net, cues = (
-        hopfield.HopfieldNetwork.from_weights(W),
-        hopfield.random_patterns(batch, size, rng=0),
+    net = hopfield.HopfieldNetwork.from_weights(W)
+    cues = hopfield.random_patterns(batch, net.size, rng=0).squeeze()
+    arguments = (
+        *arrays_of(W, np.int8 if kind == "lattice" else np.float32),
+        signs(cues.T, "i1").copy(),
     )
-    dtype = np.float32 if kind == "lattice" else np.float64
-    W, S, cues = W.astype(dtype), signs(cues.T.squeeze(), dtype).copy(), cues.squeeze()
-    return Contest(lambda: net.present(cues), {"SciPy": lambda: (W @ S > 0).T})
+    loops = sparse_step if batch == 1 else sparse_steps
+    ways = both("Numba", [partial(loop, *arguments) for loop in loops])
+    return Contest(lambda: net.present(cues), ways, nearly_equal)
 
 
 def rows():
