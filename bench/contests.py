@@ -117,7 +117,7 @@ def train_rule(rule, size, count):
         "storkey": {"NumPy factored": rivals.storkey},
         "perceptron": {"Numba": loops.perceptron},
     }[rule]
-    inputs = (X, signs(patterns)) if rule == "projection" else (X,)
+    inputs = (X, words(patterns)) if rule == "projection" else (X,)
 
     def agree(net, theirs):
         if rule != "projection":

@@ -4,6 +4,7 @@ import importlib.util
 from functools import partial
 
 import numpy as np
+from numba import prange
 from scipy.linalg import blas, lapack
 
 import hopfield
@@ -38,21 +39,52 @@ def storkey(X):
     return W
 
 
-def basis(X, singles=None):
+def basis(X, bits=None):
     return np.linalg.qr(X.T)[0]
 
 
-def cholesky(singles):
-    """Of the Gram matrix, which float32 holds exactly."""
-    return lapack.dpotrf(blas.ssyrk(1, singles.T, trans=True), overwrite_a=True)[0]
+def cholesky(X, bits):
+    """Of the Gram matrix, which popcounts give exactly."""
+    gram = popcounts.overlaps[0](bits, bits, X.shape[1], np.empty((len(X), len(X))))
+    return lapack.dpotrf(gram.T, overwrite_a=True)[0]
 
 
-def basis_by_solving(X, singles):
-    return blas.dtrsm(1, cholesky(singles), X.T, side=1)
+def basis_by_solving(X, bits):
+    return blas.dtrsm(1, cholesky(X, bits), X.T, side=1)
 
 
-def basis_by_inverting(X, singles):
-    return blas.dtrmm(1, lapack.dtrtri(cholesky(singles), overwrite_c=True)[0], X.T, side=1)
+def basis_by_inverting(X, bits):
+    return blas.dtrmm(1, lapack.dtrtri(cholesky(X, bits), overwrite_c=True)[0], X.T, side=1)
+
+
+@loops.threaded
+def decide(high, low, slack, W, S):
+    """Fields from two base-256 digits. One within their rounding of zero is summed again."""
+    fired = np.empty(high.shape, np.bool_)
+    for j in prange(len(W)):
+        for b in range(len(S)):
+            field = np.float32(256 * high[j, b] + low[j, b])
+            if abs(field) <= slack[j]:
+                field = loops.dot(W[j], S[b], np.float32)
+            fired[j, b] = field > 0
+    return fired.T
+
+
+def by_int8_digits(W, cues):
+    """PyTorch's int8 product on fractional, symmetric weights."""
+    if importlib.util.find_spec("torch") is None or cues.ndim == 1:
+        return {}
+    import torch
+
+    scaled, S = W * (127 * 256 / np.abs(W).max()), signs(cues, np.int8)
+    whole = np.rint(scaled).astype(np.int16)
+    digits = torch.from_numpy(np.concatenate([whole + 128 >> 8, whole]).astype(np.int8))
+    slack, spins = np.abs(scaled - whole).sum(1), torch.from_numpy(S.T.copy())
+
+    def product():
+        return decide(*np.split(torch._int_mm(digits, spins).numpy(), 2), slack, W, S)
+
+    return {"PyTorch int8 digits": product}
 
 
 def by_int8_products(W, X, cues):
@@ -135,6 +167,8 @@ class Couplings:
         """Spelt out, so that no extra Python call weighs on small sizes."""
         W, X, diagonal, S = *map(singles, (self.W, self.X, self.diagonal)), signs(cues)
         ways = by_int8_products(W, X, cues) if self.whole else {}
+        if not self.whole and W is not None:
+            ways |= by_int8_digits(W, cues)
         if self.whole and X is not None:
             ways |= popcounts.by_rows(X, cues)
             ways |= popcounts.by_planes(X, X, np.ones(len(X), np.float32), cues)
