@@ -5,7 +5,11 @@ import gzip
 import io
 import os
 import stat
+import struct
+import subprocess
+import sys
 import tempfile
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -165,3 +169,47 @@ def test_file_objects_that_are_misused(tmp_path):
     for action in (HopfieldNetwork.load, HopfieldNetwork(4).save):
         with pytest.raises(TypeError, match="binary"):
             action(io.StringIO())
+
+
+@posix
+@pytest.mark.parametrize("named", [False, True])
+@pytest.mark.parametrize("linked", [False, True])
+def test_a_descriptor_is_written_through(named, linked, tmp_path):
+    with (tempfile.NamedTemporaryFile if named else tempfile.TemporaryFile)(dir=tmp_path) as file:
+        (tmp_path / "link").symlink_to(f"/dev/fd/{file.fileno()}")
+        HopfieldNetwork(9).save(tmp_path / "link" if linked else f"/dev/fd/{file.fileno()}")
+        file.seek(0)
+        assert HopfieldNetwork.load(file).size == 9
+    assert os.listdir(tmp_path) == ["link"]
+
+
+@posix
+def test_redirected_standard_output_is_written_through(tmp_path):
+    code = "import hopfield; hopfield.HopfieldNetwork(9).save('/dev/stdout')"
+    with open(tmp_path / "out", "w+b") as file:
+        subprocess.run([sys.executable, "-c", code], stdout=file, check=True)
+        file.seek(0)
+        assert HopfieldNetwork.load(file).size == 9
+
+
+class Trickle:
+    """Cannot seek, and takes a few bytes at a time."""
+
+    data = b""
+
+    def write(self, data):
+        self.data += data[:100]
+        return len(data[:100])
+
+
+def test_a_file_can_be_read_as_a_stream():
+    """As Java's ZipInputStream does: by the members' own headers, not the final directory."""
+    trained(bits("0101")).save(file := Trickle())
+    stream, names = io.BytesIO(file.data), []
+    while stream.read(4) == b"PK\3\4":
+        flags, crc, name_length, extra_length = struct.unpack("<2xH6xI8xHH", stream.read(26))
+        names.append(stream.read(name_length))
+        (size,) = struct.unpack("<4xQ8x", stream.read(extra_length))
+        assert not flags & 8  # no data descriptor
+        assert zlib.crc32(stream.read(size)) == crc
+    assert (names[0], names[-1]) == (b"hopfield_version.npy", b"checksum.npy")

@@ -6,7 +6,6 @@ import os
 import zipfile
 import zlib
 from collections.abc import Callable, Mapping
-from types import SimpleNamespace
 from typing import IO, Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -20,6 +19,7 @@ T = TypeVar("T")
 Arrays: TypeAlias = Mapping[str, NDArray[Any]]
 File: TypeAlias = str | os.PathLike[str] | IO[bytes]
 
+BYTES_AT_ONCE = 2**20  # so many stay in cache, and let Ctrl-C through
 MOST_INFLATION = {zipfile.ZIP_STORED: 1, zipfile.ZIP_DEFLATED: 1032}  # the methods' own limits
 
 
@@ -117,30 +117,52 @@ def is_path(file: File) -> bool:
 def write(file: Any, arrays: Arrays) -> None:
     if is_path(file):
         return write_to_path(os.fsdecode(file), lambda opened: write(opened, arrays))
-    # Offered no `seek`, zipfile writes straight on, which suits pipes, devices and append mode.
-    flush = getattr(file, "flush", lambda: None)
-    stream: Any = SimpleNamespace(write=lambda data: write_all(file, data), flush=flush)
-    archive = Archive(stream, "w")
-    try:  # and no `with`: closing a half-written archive raises, which would hide the cause
-        for name, array in arrays.items():
-            write_member(archive, name, array)
-        write_member(archive, "checksum", np.array(checksum(archive), np.int64))
-        archive.close()
-    finally:
-        stream.write = len  # an abandoned member writes its end when it is collected
+    layout: Any = Layout()
+    archive = Archive(layout, "w")
+    for name, array in arrays.items():
+        write_member(archive, name, array)
+    write_member(archive, "checksum", np.array(checksum(archive), np.int64))
+    archive.close()
+    for data in layout.pieces.values():
+        while data:  # an unbuffered file may take only a part
+            done = file.write(bytes(data))
+            data = data[len(data) if done is None else done :]
+    getattr(file, "flush", lambda: None)()
 
 
-def write_all(file: IO[bytes], data: bytes) -> int:
-    """An unbuffered file may take only a part."""
-    done = file.write(data)
-    while done is not None and done < len(data):
-        done += file.write(data[done:])
-    return len(data)
+class Layout:
+    """Collects what zipfile writes, without copying it.
+
+    zipfile goes back to put each member's size and CRC in its header, where readers of streams such
+    as Java's need them. Pipes, append mode and compressors could not follow it there.
+    """
+
+    def __init__(self) -> None:
+        self.pieces: dict[int, bytes | memoryview] = {}  # by position
+        self.position = 0
+
+    def write(self, data: bytes | memoryview) -> int:
+        self.pieces[self.position] = data
+        self.position += len(data)
+        return len(data)
+
+    def tell(self) -> int:
+        return self.position
+
+    def seek(self, position: int) -> None:
+        self.position = position
+
+    def flush(self) -> None:
+        pass
 
 
 def write_member(archive: zipfile.ZipFile, name: str, array: NDArray[Any]) -> None:
+    array = np.asarray(array, order="C")
     member = archive.open(f"{name}.npy", "w", force_zip64=True)
-    np.lib.format.write_array(member, np.asarray(array, order="C"), (1, 0), allow_pickle=False)
+    np.lib.format.write_array_header_1_0(member, np.lib.format.header_data_from_array_1_0(array))
+    octets = array.reshape(-1).view(np.uint8).data
+    for start in range(0, len(octets), BYTES_AT_ONCE):
+        member.write(octets[start : start + BYTES_AT_ONCE])
     member.close()
 
 

@@ -1,6 +1,7 @@
 """Writing to a path so that a failure leaves the earlier file whole."""
 
 import os
+import re
 import shutil
 import stat
 from collections.abc import Callable
@@ -19,7 +20,8 @@ def write_to_path(path: str, write: Writer) -> None:
         earlier = os.stat(path)
     except FileNotFoundError:
         earlier = None
-    if earlier and not stat.S_ISREG(earlier.st_mode):  # a pipe or a device has nothing to lose
+    # A pipe or a device has nothing to lose, and an open file's holder would not see a new one.
+    if earlier and (not stat.S_ISREG(earlier.st_mode) or names_a_descriptor(path)):
         with open(path, "wb") as file:
             return write(file)
     if earlier:  # a rename asks only the folder's permission, and root is never refused
@@ -33,6 +35,14 @@ def write_to_path(path: str, write: Writer) -> None:
             raise
         cause = f"{error.strerror} ({WAY_OUT})" if earlier else error.strerror
         raise type(error)(error.errno, cause, path) from None  # the user's path, not the draft's
+
+
+def names_a_descriptor(path: str) -> bool:
+    """As /dev/fd/3 does, and /dev/stdout, which links to one."""
+    folder = os.path.realpath(os.path.dirname(path))
+    if re.fullmatch(r"/dev/fd|/proc/\d+(/task/\d+)?/fd", folder):
+        return True
+    return os.path.islink(path) and names_a_descriptor(os.path.join(folder, os.readlink(path)))
 
 
 def replace(target: str, earlier: os.stat_result | None, write: Writer) -> None:
