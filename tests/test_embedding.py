@@ -190,11 +190,23 @@ def test_thread_count():
         ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, False),
     ],
 )
+@pytest.mark.parametrize("level", ["", "slurm", "slurm/job:7"])
 @linux
-def test_a_containers_limits(files, limited, tmp_path, monkeypatch):
-    for name, text in files.items():
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_text(text)
+def test_the_least_limit_of_a_group_and_its_ancestors(files, limited, level, tmp_path, monkeypatch):
+    roomy = {"cpu.max": "9000000 100000\n", "memory.max": "2000000000\n"}
+    for folder, texts in [("", roomy), ("slurm/job:7", roomy), (level, files)]:
+        for name, text in texts.items():
+            path = tmp_path / os.path.dirname(name) / folder / os.path.basename(name)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text)
+    groups = (
+        "5:cpuset:/other",
+        "4:cpu,cpuacct:/slurm/job:7",
+        "3:memory:/slurm/job:7",
+        "0::/slurm/job:7",
+    )
+    (tmp_path / "membership").write_text("\n".join(groups))
+    monkeypatch.setattr(_machine, "MEMBERSHIP", tmp_path / "membership", raising=False)
     monkeypatch.setattr(_machine, "CGROUP", tmp_path)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64))
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)

@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 CGROUP = Path("/sys/fs/cgroup")  # inside a container, the container's own
+MEMBERSHIP = Path("/proc/self/cgroup")
 
 
 def usable_cpus() -> int:
@@ -15,16 +16,17 @@ def usable_cpus() -> int:
     if outermost.isdecimal() and int(outermost) > 0:
         return int(outermost)
     cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    quota = _limit("cpu.max") or _limit("cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us")
-    return min(cpus, math.ceil(quota[0] / quota[1])) if quota else cpus
+    quotas = _limits("", "cpu.max") + _limits("cpu", "cpu.cfs_quota_us", "cpu.cfs_period_us")
+    return min([cpus, *(math.ceil(quota / period) for quota, period in quotas)])
 
 
 @cache
 def usable_memory() -> int:
     if sys.platform == "win32":  # which never promises memory that it lacks
         return sys.maxsize
-    limit = _limit("memory.max") or _limit("memory/memory.limit_in_bytes")
-    return min([os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), *limit])
+    limits = _limits("", "memory.max") + _limits("memory", "memory.limit_in_bytes")
+    physical = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return min([physical, *(limit for (limit,) in limits)])
 
 
 def require_memory(nbytes: int, what: str) -> None:
@@ -36,10 +38,21 @@ def require_memory(nbytes: int, what: str) -> None:
         )
 
 
-def _limit(*names: str) -> list[int]:
-    """The numbers in a control group's files; none if they are missing or say "max" or -1."""
+def _limits(controller: str, *names: str) -> list[list[int]]:
+    """The numbers in these files, for the process's control group and each one above it.
+
+    Version 2 has one tree, whose controller is "". A group whose files are missing, or say "max" or
+    -1, sets no limit.
+    """
+    group, found = Path(), []
     with suppress(OSError):
-        words = [word for name in names for word in (CGROUP / name).read_text().split()]
-        if all(map(str.isdecimal, words)):
-            return list(map(int, words))
-    return []
+        for line in os.fsdecode(MEMBERSHIP.read_bytes()).splitlines():
+            _, controllers, path = line.split(":", 2)
+            if controller in controllers.split(","):
+                group = Path(path.lstrip("/"))
+    for level in (group, *group.parents):
+        with suppress(OSError):
+            words = " ".join((CGROUP / controller / level / name).read_text() for name in names)
+            if "".join(words.split()).isdecimal():
+                found.append(list(map(int, words.split())))
+    return found
