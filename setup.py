@@ -14,6 +14,7 @@ from setuptools.command.build_ext import build_ext
 CHECKED = os.environ.get("HOPFIELD_CHECKED") == "1"
 BUILD = "build/checked" if CHECKED else "build/release"
 KERNELS = "src/hopfield/_kernels"
+SHARED = "hopfield._cython_runtime"  # Cython's support code, compiled once for all modules
 
 # On Windows, setuptools takes MSVC whatever CC says.
 WINDOWS_CC = os.environ.get("CC", "") if sys.platform == "win32" else ""
@@ -106,20 +107,24 @@ def extension(source: Path) -> Extension:
     )
 
 
-setup(
-    ext_modules=cythonize(
-        [extension(source) for source in sorted(Path("src").rglob("*.pyx"))],
-        build_dir=BUILD,
-        include_path=["src"],
-        compiler_directives={
-            "language_level": 3,
-            "auto_pickle": False,
-            "boundscheck": CHECKED,
-            "initializedcheck": CHECKED,
-            "wraparound": False,
-            "cdivision": True,
-        },
-    ),
-    cmdclass={"build_ext": BuildForTarget},
-    options={"build": {"build_base": BUILD}, "build_ext": {"parallel": os.cpu_count()}},
-)
+if __name__ == "__main__":  # Cython's worker processes may import this file
+    sources = sorted(Path("src").rglob("*.pyx"))
+    setup(
+        ext_modules=cythonize(
+            [*map(extension, sources), Extension(SHARED, [f"{BUILD}/_cython_runtime.c"])],
+            build_dir=BUILD,
+            include_path=["src"],
+            nthreads=os.cpu_count(),
+            shared_utility_qualified_name=SHARED,
+            compiler_directives={
+                "language_level": 3,
+                "auto_pickle": False,
+                "boundscheck": CHECKED,
+                "initializedcheck": CHECKED,
+                "wraparound": False,
+                "cdivision": True,
+            },
+        ),
+        cmdclass={"build_ext": BuildForTarget},
+        options={"build": {"build_base": BUILD}, "build_ext": {"parallel": os.cpu_count()}},
+    )
