@@ -34,8 +34,10 @@ def rng():
     return np.random.default_rng(0)
 
 
-@pytest.fixture(params=dispatch.supported)
+@pytest.fixture(params=dispatch.NAMES)
 def isa(request):
+    if request.param not in dispatch.supported:
+        pytest.skip(f"this CPU or build lacks {request.param}")
     before = dispatch.isa
     dispatch.select(request.param)
     yield request.param

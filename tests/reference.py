@@ -60,7 +60,7 @@ def values(states, neurons="bipolar"):
 
 
 def fires(fields, states, ties="off"):
-    at_tie = {"off": False, "on": True, "keep": states, "flip": ~np.asarray(states, bool)}[ties]
+    at_tie = {"off": False, "on": True, "keep": states}[ties]
     return np.where(np.abs(fields) <= TIE, at_tie, fields > 0)
 
 
@@ -78,7 +78,8 @@ class Network:
         return cls(W, net.bias, net.scale, net.ties, net.neurons)
 
     def fields(self, states, known=True):
-        return self.scale * ((values(states, self.neurons) * known) @ self.W) + self.bias
+        share = np.mean(known) or 1  # of one state's neurons
+        return self.scale * ((values(states, self.neurons) * known) @ self.W) / share + self.bias
 
     def field(self, state, j):
         bias = np.broadcast_to(self.bias, len(state))[j]
@@ -117,10 +118,14 @@ class Network:
         own = self.scale / 2 * self.W.diagonal() * (self.neurons == "binary")
         return replace(self, W=self.W - np.diag(self.W.diagonal()), bias=self.bias + own)
 
-    def cold_metropolis(self, state, update, field=0, clamp=None):
-        """A simulation's sweep at zero temperature."""
+    def cold_sweep(self, state, update, outcome, field=0, clamp=None):
+        """A simulation's sweep at zero temperature, if its coins at ties fell as in `outcome`."""
         model = self if update == "sync" else self.without_self_coupling()
-        return replace(model, bias=model.bias + field, ties="flip").sweep(state, update, clamp)
+        model, state = replace(model, bias=model.bias + field), np.array(state, bool)
+        seen = state.copy() if update == "sync" else state
+        for j in range(len(state)) if clamp is None else np.flatnonzero(~clamp):
+            state[j] = fires(model.field(seen, j), outcome[j], "keep")
+        return state
 
 
 def present(W, states, bias=0, scale=1):
@@ -146,6 +151,8 @@ class Nonlinear(Network):
             return 0
         if hasattr(self.rule, "beta"):
             top = int(max(overlaps))
+            if self.rule.beta == np.inf:
+                return -top
             return -top - self.partition(Counter(overlaps.tolist()), top).ln() / self.beta
         n, floor = self.rule.degree, 0 if self.rule.rectified else -np.inf
         powers = sum(max(m, floor) ** n for m in overlaps.tolist())
@@ -160,7 +167,7 @@ class Nonlinear(Network):
 
     def unbiased_field(self, overlaps, column):
         off, on = overlaps - column, overlaps + column
-        if not hasattr(self.rule, "beta") or not len(column):
+        if getattr(self.rule, "beta", np.inf) == np.inf or not len(column):
             return (self.coupling(off) - self.coupling(on)) / 2
         top, change = int(overlaps.max()), Counter(on.tolist())
         change.subtract(off.tolist())

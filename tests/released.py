@@ -33,13 +33,25 @@ def simulation(kind, update, dynamics="glauber", driven=False, size=SIZE):
     )
 
 
+def states_under(sim, schedule):
+    """The first release took every free flip under Metropolis, as this field makes later ones."""
+    if sim.dynamics == "glauber" or sim.field is not None:
+        return sim.run(len(schedule), temperature=schedule, record="state").state
+    states = []
+    for temperature in schedule:
+        sim.field = -1e-9 * sim.spins
+        states.append(sim.run(1, temperature=temperature, record="state").state[0])
+    sim.field = None
+    return states
+
+
 def trajectories(kind, update):
     """Free and driven under each dynamics, then recall. Ties at T = 0 are left out."""
     states = []
     for dynamics, driven in itertools.product(["glauber", "metropolis"], [False, True]):
         sim = simulation(kind, update, dynamics, driven)
         schedule = sim.temperature * np.tile([1, 2, 0.3, 0 if driven else 0.1], 5)
-        states.append(sim.run(20, temperature=schedule, record="state").state)
+        states.append(states_under(sim, schedule))
         cues = random_patterns(5, SIZE, rng=3)
         states.append(sim.net.recall(cues, update=update, max_sweeps=4, rng=5).state)
     return np.vstack(states)
@@ -75,9 +87,9 @@ def checkpoints():
 
 def continued(sim):
     """Forgets as well, which needs all that a rule keeps."""
-    before = sim.run(10, record="state").state
+    before = states_under(sim, [sim.temperature] * 10)
     sim.net.forget(sim.net.patterns[0])
-    return np.vstack([before, sim.run(10, record="state").state, sim.net.patterns])
+    return np.vstack([before, states_under(sim, [sim.temperature] * 10), sim.net.patterns])
 
 
 if __name__ == "__main__":

@@ -281,3 +281,46 @@ def test_fractional_ties_are_exact(similarity, rng):
         assert memory.nearest([0.1] * 3) == 0
         ahead = np.roll(pattern, 1)[0] > pattern[0]
         assert memory.nearest([np.nextafter(0.1, 1), 0.1, 0.1]) == ahead
+
+
+def test_a_zero_cue_at_a_zero_pattern_still_blends():
+    memory = ContinuousMemory(1, beta=0.5)
+    memory.train([[0], [2]])
+    assert memory.present([0]) == pytest.approx(0.5379, abs=1e-4)
+    assert memory.energy([0]) == pytest.approx(0.7598, abs=1e-4)
+
+
+@pytest.mark.parametrize("similarity", ["euclidean", "dot"])
+@pytest.mark.parametrize("best", [0, 1e-300, 1e-170, 1])
+@pytest.mark.parametrize("other", ["none", "one large pattern", "a large shared entry"])
+def test_blends_do_not_depend_on_the_range_of_the_values(similarity, best, other, isa, rng):
+    patterns = np.column_stack([rng.normal(size=(40, 3)), np.zeros(40)])
+    patterns[0] *= best
+    if other == "one large pattern":
+        patterns[-1] = 0, 0, 0, 1.7e308
+    if other == "a large shared entry":
+        patterns[:, 3] = 1e200
+    cues = patterns[:2] * (1 if similarity == "euclidean" else [1, 1, 1, 0])
+    memory = ContinuousMemory(4, beta=0.5, similarity=similarity)
+    memory.train(patterns)
+    with np.errstate(over="ignore"):
+        blends, energies = reference.attend(patterns, cues, 0.5, similarity)
+        assert_allclose(memory.present(cues), blends.astype(float), 1e-13, 1e-15)
+    if similarity == "euclidean":
+        assert_allclose(memory.energy(cues), energies.astype(float), 1e-13)
+
+
+@pytest.mark.parametrize("similarity", ["euclidean", "dot"])
+@pytest.mark.parametrize("beta", [0.01, 1, np.inf])
+@pytest.mark.parametrize("large", [1.7e308, 1e5])
+def test_a_forgotten_pattern_leaves_no_trace(similarity, beta, large, rng):
+    patterns, cues = rng.normal(size=(2, 200, 40))
+    fresh, used = (ContinuousMemory(40, beta=beta, similarity=similarity) for _ in range(2))
+    for memory in (fresh, used):
+        memory.train(patterns[:-1])
+        memory.train(patterns[-1])
+    used.train(large * np.eye(40)[0])
+    used.present(cues)
+    used.forget(large * np.eye(40)[0])
+    assert_array_equal(used.energy(cues), fresh.energy(cues))
+    assert_array_equal(used.present(cues), fresh.present(cues))

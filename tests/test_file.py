@@ -8,10 +8,11 @@ import zipfile
 import numpy as np
 import pytest
 import reference
-from helpers import DATA, KINDS, RULES, bits, network, weights
+from helpers import DATA, KINDS, RULES, bits, network, python, trained, weights
 from numpy.testing import assert_allclose, assert_array_equal
 
 from hopfield import HopfieldException, HopfieldNetwork, random_patterns
+from hopfield._files import archive as _archive
 
 
 def through_a_file(net, folder):
@@ -205,3 +206,25 @@ def test_a_repacked_file_loads(kind, tmp_path, rng):
 def test_the_settings_are_saved(how, tmp_path):
     clone = CLONES[how](HopfieldNetwork(4, ties="keep", neurons="binary"), tmp_path)
     assert (clone.ties, clone.neurons) == ("keep", "binary")
+
+
+@pytest.mark.parametrize(
+    ("options", "name", "values"),
+    [
+        ({"connections": np.ones((4, 4))}, "starts", [0, 2**63 - 1, -2, 12, 16]),
+        ({"rule": "perceptron"}, "calls", [2**63 - 1, -2, 1]),
+    ],
+)
+def test_numbers_whose_differences_wrap_are_refused(options, name, values, tmp_path):
+    trained(bits("0101"), **options).save(tmp_path / "net")
+    with np.load(tmp_path / "net") as file:
+        arrays = {key: file[key] for key in file.files if key != "checksum"}
+    _archive.write(tmp_path / "net", {**arrays, name: np.array(values)})
+    code = """
+        import sys, hopfield
+        try:
+            hopfield.HopfieldNetwork.load(sys.argv[1])
+        except hopfield.HopfieldException as error:
+            print(error)
+    """
+    assert "Can't load" in python(code, tmp_path / "net")

@@ -13,6 +13,12 @@ from hopfield import *
 set_num_threads(3)
 sys.setswitchinterval(1e-5)
 
+def restless(*shape):
+    # Every step flips every neuron.
+    net = HopfieldNetwork(shape[-1])
+    net.train(np.ones(shape[-1]), strength=-1)
+    return Simulation(net, np.ones(shape), update="sync")
+
 def fork_beside(work, check, forks=30):
     def repeat():
         while forks:
@@ -44,12 +50,12 @@ BESIDE = {
         fork_beside(lambda: (net.train(patterns), net.forget(patterns)), check)
     """,
     "a simulation's reader": """
-        sim = Simulation(HopfieldNetwork(200_000), np.ones(200_000), dynamics="metropolis")
+        sim = restless(200_000)
         fork_beside(lambda: sim.state, lambda: sim.step() == 200_000)
     """,
     "running replicas": """
-        sim = Simulation(HopfieldNetwork(3000), np.ones((40, 3000)), dynamics="metropolis")
-        def check():  # at a tie Metropolis flips, so the count tells the state
+        sim = restless(40, 3000)
+        def check():  # the count tells the state
             sim.step()
             return (sim.state == (sim.sweeps % 2 == 0)).all()
         fork_beside(lambda: sim.run(50), check)

@@ -1,6 +1,7 @@
 """The polynomial and exponential rules, against exact arithmetic."""
 
 import copy
+import decimal
 import functools
 import pickle
 from concurrent.futures import ProcessPoolExecutor
@@ -26,9 +27,15 @@ from hopfield.rules import Exponential, Polynomial
 RULES = [
     *(Polynomial(degree) for degree in (2, 3, 4, 7, 30, 99, 100)),
     *(Polynomial(degree, rectified=True) for degree in (2, 5, 100)),
-    *(Exponential(beta) for beta in (0.001, 0.1, 1, 19.5, 99, 1000)),
+    *(Exponential(beta) for beta in (0.001, 0.1, 1, 19.5, 99, 1000, np.inf)),
 ]
-SOME = [Polynomial(3), Polynomial(20, rectified=True), Exponential(0.2), Exponential(300)]
+SOME = [
+    Polynomial(3),
+    Polynomial(20, rectified=True),
+    Exponential(0.2),
+    Exponential(300),
+    Exponential(),
+]
 every_rule = pytest.mark.parametrize("rule", RULES, ids=repr)
 some_rules = pytest.mark.parametrize("rule", SOME, ids=repr)
 
@@ -211,7 +218,7 @@ def test_experiments_take_a_rule():
         (lambda: Polynomial(1), "degree must be at least 2"),
         (lambda: Polynomial(101), "degree must be at most 100"),
         (lambda: Polynomial(3, "no"), "rectified"),
-        *((lambda beta=beta: Exponential(beta), "beta") for beta in (0, -1, np.inf, np.nan, "1")),
+        *((lambda beta=beta: Exponential(beta), "beta") for beta in (0, -1, -np.inf, np.nan, "1")),
         (lambda: HopfieldNetwork(4, rule="polynomial"), "needs a degree"),
         (lambda: HopfieldNetwork(4, rule=Exponential), "not a class"),
         (lambda: HopfieldNetwork(4, rule="exponential", storage="dense"), "'hebb', 'storkey'"),
@@ -236,3 +243,41 @@ def test_extremes_neither_underflow_nor_vanish():
     assert energy == pytest.approx(-(4**100) / (100 * 4096**99), 1e-12, 0)
     flat = trained(bits("110", "111", "101"), rule=Exponential(5e-324))
     assert_allclose(flat.fields(bits("111")), [1, 1 / 3, 1 / 3])
+
+
+@pytest.mark.parametrize("data", ["twins", "eye", "clusters"])
+def test_the_default_holds_every_pattern(data, isa, rng):
+    patterns = {
+        "twins": bits("1111", "1110", "0000"),
+        "eye": np.eye(9),
+        "clusters": random_patterns(1, 64, rng=rng) ^ (rng.random((2000, 64)) < 0.03),
+    }[data]
+    for rule in ("exponential", Exponential()):
+        net = trained(patterns, rule=rule)
+        assert net.ties == "keep"
+        assert net.stable().all()
+        for update in ("sequential", "random", "sync"):
+            assert_array_equal(net.recall(patterns, update=update, rng=0).state, patterns)
+        assert_array_equal(net.energy(patterns), -patterns.shape[1])
+
+
+def test_ties_default_to_the_rules_own():
+    rules = Exponential(1), Polynomial(3), "hebb", "projection"
+    assert [HopfieldNetwork(4, rule=rule).ties for rule in rules] == ["keep", "off", "off", "off"]
+    assert HopfieldNetwork(4, rule="exponential", ties="off").ties == "off"
+
+
+@pytest.mark.parametrize("default", [False, True])
+def test_the_users_decimal_context_has_no_say(default, monkeypatch):
+    counts = np.poly(np.ones(9)).astype(int)
+    rows = [[*(np.arange(9) >= k), n > 0] for k, n in enumerate(counts) for _ in range(abs(n))]
+    net = trained(rows, rule=Exponential(0.001))
+    expected = net.fields(np.ones(10))
+    with decimal.localcontext() as current:
+        context = decimal.DefaultContext if default else current
+        for signal in context.traps:
+            monkeypatch.setitem(context.traps, signal, True)
+        for name, value in {"Emin": -1, "Emax": 1, "prec": 1, "clamp": 1}.items():
+            monkeypatch.setattr(context, name, value)
+        assert_array_equal(net.fields(np.ones(10)), expected)
+    assert expected[-1] != 0

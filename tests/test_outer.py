@@ -131,7 +131,7 @@ def check_against(net, literal, rng):
     assert_array_equal(result.state[0], plain.recall(cues[0], update, known=known, max_sweeps=3)[0])
     sim = Simulation(net, cues, update=update, dynamics="metropolis")
     sim.step()
-    assert_array_equal(sim.state[1], plain.cold_metropolis(cues[1], update))
+    assert_array_equal(sim.state[1], plain.cold_sweep(cues[1], update, sim.state[1]))
     if np.abs(plain.W - plain.W.T).max() < 1e-12:
         assert_allclose(
             [net.energy(sim.state), sim.energy], [plain.energy(sim.state)] * 2, atol=1e-8
@@ -207,7 +207,7 @@ def test_connections_dense_or_sparse(rng):
     mask, patterns = rng.random((50, 50)) < 0.2, random_patterns(600, 50, rng=rng)
     for given in (mask, sparse.coo_array(mask * -2.5)):
         net = trained(patterns, connections=given)
-        assert (net.storage, net.scale) == ("sparse", 1 / (mask.sum() / 50))
+        assert (net.storage, net.scale) == ("sparse", 1 / ((mask.sum() - mask.trace()) / 50))
         assert_array_equal(net.getMatrix(), reference.hebb(patterns) * mask)
         net.clear()
         net.train(patterns[0])
@@ -261,7 +261,7 @@ def test_experiments_suit_the_rule():
         (lambda net, x: net.train(x, strength=[1, np.inf]), NeuralNetworkError, "finite"),
         (lambda net, x: net.train(x, strength=[1, 2, 3]), NeuralNetworkError, "one a pattern"),
         (lambda net, x: net.train(x, strength=1e308), NeuralNetworkError, "overflow"),
-        (lambda net, x: net.associate(x, x[0]), NeuralNetworkError, "2 cues with 1 targets"),
+        (lambda net, x: net.associate(x, x[0]), NeuralNetworkError, "2 and 1 patterns"),
         (lambda net, x: net.fade(1.1), HopfieldException, "from 0 to 1"),
         (lambda net, x: net.fade(-0.1), HopfieldException, "from 0 to 1"),
         (lambda net, x: net.fade(np.nan), HopfieldException, "finite"),
@@ -310,3 +310,17 @@ def test_a_large_matrix_and_its_sums(size, count, activity, isa, threads, rng):
     assert_array_equal(net.getMatrix(), net.getMatrix().T)
     assert_allclose(net.fields(patterns[:30]), plain.fields(patterns[:30]), atol=1e-10)
     assert_allclose(net.energy(patterns[:30]), plain.energy(patterns[:30]), atol=1e-8)
+
+
+def test_a_partial_cue_meets_the_bias_as_a_whole_one_would():
+    patterns = random_patterns(200, 2000, activity=0.05, rng=0)
+    net = HopfieldNetwork(2000, rule=Covariance(0.05))
+    net.train(patterns)
+    known = np.arange(2000) < np.array([[600], [2000], [0], [600], [1100]])
+    expected = patterns[:5] & known.any(1, keepdims=True)
+    assert_array_equal(net.recall(patterns[:5], known=known).state, expected)
+
+
+def test_unequal_associations_name_the_shapes_read():
+    with pytest.raises(NeuralNetworkError, match=r"targets of shape \(2, 2\).* 2 and 1 patterns"):
+        HopfieldNetwork(4).associate([[1, 1, 0, 0], [1, 0, 1, 0]], [[1, 0], [1, 1]])

@@ -76,3 +76,30 @@ def test_random_patterns_are_fair_and_seeded():
     assert np.allclose(patterns.mean(0), 0.5, atol=0.04)
     assert np.allclose(patterns.mean(1), 0.5, atol=0.05)
     assert_array_equal(random_patterns(2, 3501, rng=3), patterns[:2])
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "axis"),
+    [
+        ((5, 3, 40), (40,), -1),
+        ((5, 3, 40), (5, 3, 40), 2),
+        ((5, 1, 40), (7, 40), -1),
+        ((8, 8), (8, 8), (0, 1)),
+        ((4, 8, 6), (8, 6), (-1, 1)),
+        ((40, 3), (40, 1), 0),
+        ((0, 9), (9,), -1),
+        ((700, 1, 30), (600, 30), -1),
+    ],
+)
+def test_overlap_along_named_axes(first, second, axis, rng):
+    a, b = rng.choice([-1, 1], first), rng.choice([-1, 1], second)
+    found, expected = overlap(a, 255 * (b > 0), axis=axis), (a * b).mean(axis)
+    assert_array_equal(found, expected, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("second", "axis"), [((3, 4), 2), ((3, 4), (1, -1)), ((3, 4), ()), ((3, 1), 1), ((2, 4), 1)]
+)
+def test_overlap_refuses_axes_that_do_not_pair(second, axis):
+    with pytest.raises(HopfieldException, match="axis"):
+        overlap(np.ones((3, 4)), np.ones(second), axis=axis)

@@ -3,7 +3,7 @@ import pytest
 from helpers import bits, network
 from numpy.testing import assert_allclose, assert_array_equal
 
-from hopfield import HopfieldException, Simulation, plot
+from hopfield import HopfieldException, Simulation, plot, random_patterns
 from hopfield.experiments import retrieval
 
 plt = pytest.importorskip("matplotlib.pyplot")
@@ -88,3 +88,9 @@ def test_a_trace_of_replicas(ax, rng):
     assert_array_equal(lines[4].get_ydata(), trace.overlaps[:, 1, 1])
     assert len(plot.trace(trace, "magnetization").lines) == 3
     assert plot.trace(trace, "state").collections[0].get_array().shape == (150, 6)
+
+
+@pytest.mark.parametrize("side", [16, 64, 28])
+def test_a_square_input_is_one_picture(side):
+    picture = random_patterns(side, side, rng=0)
+    assert_array_equal(plot.patterns(picture).images[0].get_array(), picture)

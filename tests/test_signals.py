@@ -3,6 +3,7 @@
 import copy
 import signal
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -10,7 +11,9 @@ from helpers import interrupt, network, posix, python, weights
 from numpy.testing import assert_array_equal
 
 import hopfield
-from hopfield import HopfieldNetwork, Simulation, random_patterns
+from hopfield import ContinuousMemory, HopfieldNetwork, Simulation, random_patterns
+from hopfield._current import Current
+from hopfield._tuning import limits
 from hopfield.rules import Exponential, Polynomial
 
 pytestmark = posix
@@ -86,6 +89,93 @@ def test_ctrl_c_is_not_lost_in_exact_arithmetic(rule, rng):
     net = HopfieldNetwork(500, rule=rule)
     net.train([*patterns, *~patterns])
     interrupt(lambda: [net.present(pattern) for pattern in np.tile(patterns, (100, 1))], 0.01)
+
+
+def handler_runs_during(call):
+    """How often a timer's handler gets its turn, if every wait counts as a time slice."""
+    runs = []
+
+    def handler(*_):
+        runs.append(None)
+        signal.setitimer(signal.ITIMER_REAL, 2e-5)
+
+    previous, time_slice = signal.signal(signal.SIGALRM, handler), limits.time_slice
+    try:
+        limits.time_slice = 1e5
+        handler()
+        call()
+    finally:
+        signal.signal(signal.SIGALRM, signal.SIG_IGN)
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
+        limits.time_slice = time_slice
+    return len(runs)
+
+
+@pytest.mark.parametrize("rule", [Polynomial(9), "hebb"], ids=str)
+@pytest.mark.parametrize("call", ["present", "fields", "known", "recall", "step"])
+def test_handlers_run_between_close_calls(rule, call, rng):
+    """The patterns cancel, so that every neuron is one."""
+    if rule == "hebb" and call != "present":
+        pytest.skip("these take no close calls")
+    patterns, net = (
+        random_patterns(20_000, 200, rng=rng),
+        HopfieldNetwork(200, rule=rule, ties="keep"),
+    )
+    if rule == "hebb":
+        net.train([*patterns, *patterns], strength=np.repeat([0.3, -0.3], 20_000))
+    else:
+        net.train([*patterns, *~patterns])
+    cue = random_patterns(1, 200, rng=rng)[0]
+    work = {
+        "present": lambda: net.present(cue),
+        "fields": lambda: net.fields(cue),
+        "known": lambda: net.recall(cue, known=np.arange(200) > 0, max_sweeps=1),
+        "recall": lambda: net.recall(cue, max_sweeps=1),
+        "step": Simulation(net, cue, rng=0).step,
+    }[call]
+    work()
+    assert handler_runs_during(work) > 15
+
+
+def test_handlers_run_between_a_continuous_memorys_close_calls(rng):
+    memory, cue = ContinuousMemory(64), np.zeros(64)
+    memory.train(rng.permuted(np.tile(rng.normal(size=64), (20_000, 1)), axis=1))
+    memory.nearest(cue)
+    assert handler_runs_during(lambda: memory.nearest(cue)) > 15
+
+
+@pytest.mark.parametrize("change", ["bias", "train"])
+def test_a_timer_cannot_make_training_start_again_for_ever(change, rng):
+    net, patterns = HopfieldNetwork(800, rule="storkey"), random_patterns(400, 800, rng=rng)
+    runs, deadline = [], time.monotonic() + 20
+
+    def handler(*_):
+        runs.append(None)
+        net.train(patterns[0]) if change == "train" else setattr(net, "bias", len(runs))
+        signal.setitimer(signal.ITIMER_REAL, 0.01 * (time.monotonic() < deadline))
+
+    previous = signal.signal(signal.SIGALRM, handler)
+    signal.setitimer(signal.ITIMER_REAL, 0.01)
+    net.train(patterns)
+    signal.signal(signal.SIGALRM, signal.SIG_IGN)
+    still_ticking = signal.setitimer(signal.ITIMER_REAL, 0)[0] or time.monotonic() < deadline
+    signal.signal(signal.SIGALRM, previous)
+    assert still_ticking
+    assert len(runs) > 1
+    assert net.n_patterns == 400 + len(runs) * (change == "train")
+    assert net.bias[0] == len(runs) * (change == "bias")
+
+
+def test_changes_that_interrupt_every_attempt_are_all_kept():
+    current = Current("")
+
+    def interrupted(text):
+        current.update(lambda text: text + "h")
+        return text + "X"
+
+    current.update(interrupted)
+    assert current.get() == "hXh"
 
 
 def test_a_handlers_training_is_not_lost(rng):

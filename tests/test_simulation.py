@@ -79,9 +79,8 @@ def test_ties_at_zero_temperature(update, ties):
     net, on = HopfieldNetwork(10_000, ties=ties), np.ones(10_000, bool)
     net.bias = 0.1 + 0.2
     options = {"update": update, "field": -0.3, "rng": 0}
-    assert Simulation(net, on, dynamics="metropolis", **options).step() == 10_000
-    assert Simulation(net, ~on, dynamics="metropolis", **options).step() == 10_000
-    assert 4800 < Simulation(net, on, **options).step() < 5200
+    for dynamics, start in itertools.product(["glauber", "metropolis"], [on, ~on]):
+        assert 4800 < Simulation(net, start, dynamics=dynamics, **options).step() < 5200
     assert Simulation(HopfieldNetwork(10_000), on, update=update, field=-1e-9).step() == 10_000
 
 
@@ -138,7 +137,7 @@ def test_zero_temperature_equals_a_literal_loop(kind, neurons, update, isa, rng)
         field = rng.normal(0, 0.5, 45) * (step % 3)
         sim.field, sim.clamp, before = field if step % 3 else None, rng.random(45) < 0.2, sim.state
         flips = sim.step()
-        expected = Network.like(net).cold_metropolis(before, update, field, sim.clamp)
+        expected = Network.like(net).cold_sweep(before, update, sim.state, field, sim.clamp)
         assert_array_equal(sim.state, expected, strict=True)
         assert flips == (expected != before).sum()
 
@@ -214,11 +213,11 @@ def test_a_schedule_applies_to_one_call(rng):
 
 def test_the_next_step_sees_training_edits_and_bias():
     net = HopfieldNetwork(4)
-    sim = Simulation(net, bits("0001"), update="sequential", dynamics="metropolis")
+    sim = Simulation(net, bits("0001"), update="sequential")
     changes = [
         (lambda: net.train(bits("0101")), "0101"),
         (lambda: net.getMatrix().set(1, 0, 9), "1101"),
-        (net.clear, "0010"),
+        (lambda: (net.clear(), setattr(sim, "field", -1e-9 * sim.spins)), "0010"),
         (lambda: setattr(net, "bias", 1), "1111"),
     ]
     for change, expected in changes:

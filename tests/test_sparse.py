@@ -183,3 +183,21 @@ def test_scipy_is_needed_only_to_pass_or_ask(tmp_path):
         print(net.energy([1, 1]), "scipy" in sys.modules)
     """
     assert python(code, cwd=tmp_path).split() == ["-3.0", "False"]
+
+
+def test_index_pointers_whose_differences_wrap_are_refused():
+    W = sparse.csr_array(np.ones((4, 4)))
+    W.indices, W.indptr = W.indices.astype(np.int64), np.array([0, 2**63 - 1, -2, 12, 16])
+    with pytest.raises(HopfieldException, match="out of order"):
+        HopfieldNetwork.from_weights(W)
+
+
+@pytest.mark.parametrize("kind", [np.array, sparse.csr_array])
+def test_a_masks_diagonal_does_not_count_in_the_scale(kind):
+    ring = np.roll(np.eye(9), 1, 0) + np.roll(np.eye(9), -1, 0)
+    for mask in (ring, ring + np.eye(9)):
+        net = HopfieldNetwork(9, connections=kind(mask))
+        net.train(np.ones(9))
+        assert_array_equal(net.fields(np.ones(9)), 1)
+    with pytest.raises(HopfieldException, match="off the diagonal"):
+        HopfieldNetwork(9, connections=kind(np.eye(9)))

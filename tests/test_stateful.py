@@ -38,22 +38,23 @@ class Model:
         del self.history[np.flatnonzero(matches)[-1]]
 
 
+NONLINEAR = [Polynomial(3), Polynomial(9, True), Exponential(2), Exponential()]
 COLD = {"update": "sequential", "dynamics": "metropolis"}
 ACTIONS = ["train", "forget", "edit", "clear", "bias", "present", "recall", "step", "copy", "look"]
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(32))
 def test_random_call_sequences(seed, isa, tmp_path):
     rng = np.random.default_rng(seed)
     size, rule = rng.choice([3, 12, 33, 70]), ["hebb", "hebb", "storkey", "projection"][seed % 4]
     if seed >= 24:
-        size, rule = 12, [Polynomial(3), Polynomial(9, True), Exponential(2)][seed % 3]
+        size, rule = 12, NONLINEAR[seed % 4]
     has_matrix = seed < 24
     ties = rng.choice(["off", "on", "keep"])
     neurons = rng.choice(["bipolar", "binary"]) if rule == "hebb" else "bipolar"
     storage = rng.choice(["auto", "dense"]) if has_matrix else "auto"
     net = HopfieldNetwork(size, rule=rule, storage=storage, ties=ties, neurons=neurons)
-    model, sim = Model(size, rule), Simulation(net, np.ones(size), **COLD)
+    model, sim = Model(size, rule), Simulation(net, np.ones(size), rng=seed, **COLD)
     pool = random_patterns(10, size, rng=rng)
     for action in rng.choice(ACTIONS, 120, p=np.array([4, 2, 2, 0.5, 0.5, 3, 2, 3, 2, 1]) / 20):
         cue = random_patterns(1, size, rng=rng)[0]
@@ -93,15 +94,15 @@ def test_random_call_sequences(seed, isa, tmp_path):
             picture = net.recall(255 * cue.reshape(-1, 1), update=update, **options).state
             assert_array_equal(picture, expected.reshape(-1, 1), strict=True)
         elif action == "step":
-            expected = plain.cold_metropolis(sim.state, "sequential")
+            before = sim.state
             sim.step()
-            assert_array_equal(sim.state, expected)
+            assert_array_equal(sim.state, plain.cold_sweep(before, "sequential", sim.state))
         elif action == "copy":
             net.save(tmp_path / "net")
             clones = copy.copy(net), pickle.loads(pickle.dumps(net)), net.load(tmp_path / "net")
             net.train(cue)  # must not reach the clones
             net = clones[rng.integers(3)]
-            sim = Simulation(net, cue, **COLD)
+            sim = Simulation(net, cue, rng=seed, **COLD)
         else:
             assert_allclose(net.fields(cue), plain.fields(cue), 1e-9, 1e-9)
             if has_matrix:

@@ -1,6 +1,7 @@
 # Glue between NumPy arrays and kernel calls.
 
 cimport numpy as cnp
+from cpython.exc cimport PyErr_Occurred
 
 
 cdef inline void* data(cnp.ndarray array) noexcept nogil:
@@ -21,9 +22,10 @@ cdef inline Py_ssize_t row_count(cnp.ndarray rows) noexcept:
 
 
 cdef inline int check(int status) except -1:
-    if status < 0:
+    """A kernel fails for want of memory, or with a signal handler's exception pending."""
+    if status < 0 and not PyErr_Occurred():
         raise MemoryError("Out of memory for a kernel's working space")
-    return 0
+    return -(status < 0)
 
 
 cdef inline bint is_c_number(cnp.ndarray values) noexcept:

@@ -103,6 +103,11 @@ def positive_number(name: str, value: object) -> float:
     return number
 
 
+def read_beta(value: object) -> float:
+    infinite = real_array("beta", value).tolist() == math.inf
+    return math.inf if infinite else positive_number("beta", value)
+
+
 def read_activity(value: object) -> float:
     activity = real_number("activity", value)
     if not 0 < activity < 1:

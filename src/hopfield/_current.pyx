@@ -15,7 +15,8 @@ cdef class Current:
     cdef object value
     cdef Lock lock  # for writers
     cdef object unfinished  # a write in place that has begun
-    cdef unsigned long rewrites
+    cdef unsigned long updates, rewrites
+    cdef list journal  # the updates that have interrupted one that had to start again
 
     def __init__(self, value):
         self.value, self.lock = value, Lock()
@@ -46,14 +47,32 @@ cdef class Current:
             return compute(self.get(), *arguments)
 
     def update(self, change, *arguments):
-        """Replace the value by `change(value, *arguments)`. If that raises, nothing changes."""
+        """Replace the value by `change(value, *arguments)`. If that raises, nothing changes.
+
+        If a signal handler makes a change meanwhile, this one starts again from there. But a timer
+        would do so for ever, so from then on the handlers' changes are made again on top of it.
+        """
+        cdef list outer, journal = None
+        cdef unsigned long start, repeated
         with self.lock:
-            while True:
-                old = self.get()
-                new = change(old, *arguments)
-                if self.value is old:  # else a signal handler made a change meanwhile
-                    self.value = new
-                    return
+            outer = self.journal
+            try:
+                while True:
+                    old, start = self.get(), self.updates + self.rewrites
+                    new, repeated = change(old, *arguments), 0
+                    try:
+                        for other, its_arguments in journal or ():  # which may grow meanwhile
+                            new, repeated = other(new, *its_arguments), repeated + 1
+                    except HopfieldException:  # it only makes sense before this change
+                        pass
+                    if self.updates + self.rewrites - start == repeated:
+                        break
+                    journal = self.journal = []
+            finally:
+                self.journal = outer
+            self.value, self.updates = new, self.updates + 1
+            if outer is not None:
+                outer.append((change, arguments))
 
     def rewrite(self, plan):
         """Replace the value by one that takes over its memory, as an edit of a Matrix must.

@@ -66,7 +66,7 @@ cdef class Model:
             return 0
         self.storage.prepare()
         self.gain = min(self.scale * self.storage.unit, DBL_MAX) / (1 + self.binary)
-        if self.binary:
+        if self.binary and self.column_sums is None:
             column_sums = self.storage.sums(np.ones(self.size, np.bool_))
             if self.column_sums is None:  # another thread may be using its own by now
                 self.column_sums = column_sums
@@ -176,8 +176,24 @@ cdef class Model:
         return energies if cnp.PyArray_NDIM(cues) == 2 else values[0]
 
     def completed(self, cnp.ndarray states, cnp.ndarray known):
-        """The states after one synchronous step on their unknown neurons, which add nothing."""
+        """The states after one synchronous step on their unknown neurons, which add nothing.
+
+        On weights the others' sum is scaled up to a whole cue's, which is to scale the bias down.
+        """
+        cdef Model model
         rows, masks = np.atleast_2d((states > 0) & known, known)
+        self.prepare()
+        if self.bias is None or not self.storage.pairwise:
+            fired = self.fill_in(rows, masks)
+        else:
+            fired, counts = np.empty_like(rows), np.count_nonzero(masks, axis=1)
+            for count in set(counts.tolist()):
+                model = self.with_bias(self.bias * ((count or self.size) / float(self.size)))
+                model.column_sums, some = self.column_sums, counts == count
+                fired[some] = model.fill_in(rows[some], masks[some])
+        return shaped_like(rows | fired & ~masks, states)
+
+    def fill_in(self, rows, masks):
         fired, at_once = np.empty_like(rows), max(1, VALUES_IN_CACHE // self.size)
         self.prepare()
         for top in range(0, len(rows), at_once):
@@ -187,7 +203,7 @@ cdef class Model:
             else:
                 self.storage.complete(rows[some], masks[some], self.thresholds, fired[some])
             PyErr_CheckSignals()
-        return shaped_like(rows | fired & ~masks, states)
+        return fired
 
     def stable(self):
         at_once, result = max(8, VALUES_AT_ONCE // self.size), np.empty(len(self.patterns), bool)

@@ -2,7 +2,7 @@
 
 cimport cython
 cimport numpy as cnp
-from libc.stdint cimport INT32_MIN, int8_t, int32_t, int64_t, uint64_t
+from libc.stdint cimport INT32_MIN, int32_t, int64_t, int8_t, uint64_t
 from libc.stdlib cimport free
 
 from hopfield._bits cimport Patterns

@@ -5,7 +5,7 @@ The first row starts on a cache line.
 
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
-from libc.stdint cimport uint8_t, uint64_t
+from libc.stdint cimport uint64_t, uint8_t
 from libc.string cimport memcpy
 
 from hopfield._buffers cimport data, new_vector

@@ -1,7 +1,7 @@
 """The loops behind `random_patterns` and `corrupt`."""
 
 cimport numpy as cnp
-from libc.stdint cimport int8_t, int64_t, uint64_t
+from libc.stdint cimport int64_t, int8_t, uint64_t
 from numpy.random cimport bitgen_t
 
 from hopfield._buffers cimport data

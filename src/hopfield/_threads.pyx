@@ -8,13 +8,14 @@ every counter, and no interruption can leave a lock held.
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.pythread cimport PyThread_allocate_lock, PyThread_type_lock
-from cpython.time cimport monotonic_ns
+from cpython.time cimport perf_counter_ns
 
 from hopfield._tuning cimport HANDOVER_NS, WATCH_NS, limits
 
 import os
 from _thread import RLock, allocate_lock, get_ident, get_native_id, start_new_thread
 from queue import SimpleQueue
+from threading import main_thread
 
 from hopfield._checks import integer
 from hopfield._machine import usable_cpus
@@ -22,6 +23,10 @@ from hopfield._machine import usable_cpus
 
 cdef extern from "pythread.h" nogil:
     int PyThread_acquire_lock_timed(PyThread_type_lock lock, long long microseconds, int signals)
+    unsigned long PyThread_get_thread_ident()
+
+cdef extern from "Python.h":
+    int run_signal_handlers "PyErr_CheckSignals"()  # so declared, it leaves an exception pending
 
 
 cdef Py_ssize_t thread_count = usable_cpus()
@@ -30,6 +35,8 @@ cdef object jobs = SimpleQueue()
 cdef long posted = 0  # changes whenever `jobs` gets an entry
 cdef long generation = 0  # the forks that led to this process
 cdef list forking = [], in_blas = []  # the threads that are doing so
+cdef unsigned long signal_thread = main_thread().ident  # the only one that runs handlers
+cdef long long last_look = 0  # at Ctrl-C, by that thread
 
 
 def get_num_threads():
@@ -90,6 +97,20 @@ def split(task, Py_ssize_t total, double cost, Py_ssize_t unit=1, bint uneven=Fa
     cdef double piece = 12 * limits.worth_a_thread if uneven else limits.time_slice
     job.pieces = <Py_ssize_t>min(job.units, threads * (1 + cost / threads // piece))
     job.lead(threads - 1)
+
+
+cdef bint interrupted() noexcept nogil:
+    """Run the signal handlers once a time slice, in work whose length no estimate foretells.
+
+    If one raised, its exception is pending: return -1 at once, all the way up to `check`.
+    """
+    global last_look
+    if (PyThread_get_thread_ident() != signal_thread
+            or perf_counter_ns() - last_look < limits.time_slice):
+        return False
+    with gil:
+        last_look = perf_counter_ns()
+        return run_signal_handlers() < 0
 
 
 @cython.final
@@ -179,12 +200,12 @@ cdef int post(queue, Job job) except -1:
 
 cdef void watch(const volatile long* value, long now) noexcept:
     """Stay awake, without the GIL, for a short while or until the value changes."""
-    cdef long long deadline = monotonic_ns() + WATCH_NS
+    cdef long long deadline = perf_counter_ns() + WATCH_NS
     with nogil:
-        while value[0] == now and monotonic_ns() < deadline:
+        while value[0] == now and perf_counter_ns() < deadline:
             pass
-        deadline = monotonic_ns() + HANDOVER_NS
-        while monotonic_ns() < deadline:
+        deadline = perf_counter_ns() + HANDOVER_NS
+        while perf_counter_ns() < deadline:
             pass
 
 
@@ -266,8 +287,8 @@ def in_parent():
 
 
 def in_child():
-    global generation
-    generation += 1
+    global generation, signal_thread
+    generation, signal_thread = generation + 1, get_ident()
     forking.clear()
     dismiss_helpers()
 

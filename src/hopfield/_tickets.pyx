@@ -5,7 +5,7 @@ pointer. The low bits pick a slot, which is never freed, and the rest are random
 """
 
 from cpython.ref cimport Py_DECREF, Py_INCREF
-from libc.stdint cimport int8_t, int64_t
+from libc.stdint cimport int64_t, int8_t
 
 from hopfield._dynamics.session cimport (
     BUSY, CLOSED, FIELD_LENGTH, OUT_LENGTH, SPINS_LENGTH, Session,

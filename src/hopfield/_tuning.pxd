@@ -181,7 +181,7 @@ cdef inline double census_ns(double size, double count) noexcept nogil:
 
 
 cdef inline double tally_ns(double count) noexcept nogil:
-    """One neuron's exact sum under a nonlinear rule."""
+    """One neuron's exact sum, from its bit in each pattern."""
     return 100 + 2 * count
 
 

@@ -36,7 +36,9 @@ def read_square(name: str, matrix: Any) -> Any:
     network_size(given.shape[0])
     try:
         given = given.copy()  # which checks coordinates; SciPy's conversions trust the indices
-        if hasattr(given, "check_format"):
+        if hasattr(given, "check_format"):  # which subtracts the pointers, and so can wrap
+            if (given.indptr[:-1] > given.indptr[1:]).any():
+                raise ValueError("the index pointers must not fall")
             given.check_format(full_check=True)
     except ValueError as error:
         raise HopfieldException(f"{name} has indices out of order or range: {error}") from None
@@ -47,7 +49,9 @@ def read_square(name: str, matrix: Any) -> Any:
     return columns
 
 
-def given_model(W: Any, scale: float, ties: str, neurons: str | None, name: str = "W") -> Model:
+def given_model(
+    W: Any, scale: float, ties: str | None, neurons: str | None, name: str = "W"
+) -> Model:
     weights = read_square(name, W)
     blank = new_model(Given(), weights.shape[0], "auto", ties, neurons, scale)
     if is_sparse(weights):
@@ -65,7 +69,7 @@ def given_model(W: Any, scale: float, ties: str, neurons: str | None, name: str 
 
 
 def connected_model(
-    rule: Rule, size: int, storage: str, ties: str, neurons: str | None, mask: Any
+    rule: Rule, size: int, storage: str, ties: str | None, neurons: str | None, mask: Any
 ) -> Model:
     require_option(rule, "connections")
     given = read_square("connections", mask)
@@ -80,9 +84,10 @@ def connected_model(
     else:
         columns = [np.flatnonzero(column).astype(np.int32) for column in given.T]
         wiring = Wiring(size, np.cumsum([0, *map(len, columns)]), np.concatenate(columns))
-    if not len(wiring):
-        raise HopfieldException("connections has no entry that is not zero")
-    blank = new_model(rule, size, storage, ties, neurons, rule.scale(len(wiring) / size))
+    weighted = len(wiring) - int(np.count_nonzero(given.diagonal()))  # no rule trains a diagonal
+    if not weighted:
+        raise HopfieldException("connections has no entry off the diagonal that is not zero")
+    blank = new_model(rule, size, storage, ties, neurons, rule.scale(weighted / size))
     return (rule if isinstance(rule, Outer) else Outer()).connected(blank, wiring)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from hopfield._kernels import dispatch
 from hopfield._threads import get_num_threads
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 
 def show_config() -> None:

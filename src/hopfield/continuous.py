@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from hopfield._arrays import copy_rows, new_array
-from hopfield._checks import integer, network_size, option, positive_number, real_array
+from hopfield._checks import integer, network_size, option, read_beta, real_array
 from hopfield._continuous.exemplars import Exemplars, checked_cues
 from hopfield._continuous.model import ContinuousModel
 from hopfield._current import Current
@@ -75,7 +75,7 @@ class ContinuousMemory:
             raise HopfieldException(f"dtype must be float64 or float32, not {np.dtype(dtype)}")
         exemplars = Exemplars(network_size(size), np.dtype(dtype))
         euclidean = option("similarity", similarity, ("euclidean", "dot")) == "euclidean"
-        self._current = Current(ContinuousModel(exemplars, _read_beta(beta), euclidean))
+        self._current = Current(ContinuousModel(exemplars, read_beta(beta), euclidean))
 
     def _read_patterns(self, patterns: ArrayLike, verb: str) -> Exemplars:
         given = read_array(patterns, NeuralNetworkError)
@@ -305,7 +305,7 @@ class ContinuousMemory:
 
     @beta.setter
     def beta(self, value: float) -> None:
-        beta = _read_beta(value)
+        beta = read_beta(value)
         self._current.update(lambda model: replace(model, beta=beta))
 
     @property
@@ -383,8 +383,3 @@ class ContinuousMemory:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _current=Current(to_model(archive.Saved(state["_current"]))))
-
-
-def _read_beta(value: object) -> float:
-    infinite = real_array("beta", value).tolist() == math.inf
-    return math.inf if infinite else positive_number("beta", value)

@@ -23,10 +23,11 @@ from hopfield._overlaps import overlaps
 from hopfield._per_neuron import read_mask, read_partial, read_vector
 from hopfield._rules import new_model, read_rule, require_option
 from hopfield._rules.hebb import GENERAL
+from hopfield._rules.likeness import Lookout
 from hopfield._rules.outer import added, faded
 from hopfield._rules.rule import Rule
 from hopfield._rules.terms import Terms
-from hopfield._types import Bools, Floats, Indices, RuleName, Seed, Update
+from hopfield._types import Bools, Floats, Indices, MatrixLike, RuleName, Seed, Update
 from hopfield._weights import connected_model, given_model, qubo_terms, to_sparse
 from hopfield.errors import HopfieldException, MatrixError, NeuralNetworkError
 from hopfield.matrix import Matrix
@@ -45,7 +46,9 @@ class HopfieldNetwork:
     value or shape. P is the number of trained patterns, W the weights, and s a state as -1/+1, or
     as 0/1 if the neurons are binary.
 
-    Any number of threads may read and train one network, and a refused call changes nothing.
+    Any number of threads may read and train one network, and a refused call changes nothing. If
+    Hebb's rule loses patterns because they are too alike, the network says so in one
+    ``UserWarning``, when it next recalls.
 
     Parameters
     ----------
@@ -56,13 +59,14 @@ class HopfieldNetwork:
         or ``"projection"`` for a weight matrix. ``hopfield.rules`` has the rules with parameters.
     storage : {"auto", "dense"}
         ``"dense"`` holds the N x N matrix; ``"auto"`` takes the fastest storage.
-    ties : {"off", "on", "keep"}
-        What a zero field gives in ``present``, ``recall`` and ``stable``.
+    ties : {"off", "on", "keep"}, optional
+        What a zero field gives in ``present``, ``recall`` and ``stable``. By default ``"keep"``
+        under the exponential rule, else ``"off"``.
     neurons : {"bipolar", "binary"}, optional
         By default binary under ``Covariance``, else bipolar. Only that rule and Hebb's take both.
     connections : (N, N) mask, dense or ``scipy.sparse``, optional
-        Neuron i feeds j where ``[i, j]`` is not zero, and only those weights exist. For Hebb's
-        rule and ``Covariance``.
+        Neuron i feeds j where ``[i, j]`` is not zero, and only those weights exist. The
+        diagonal does not count. For Hebb's rule and ``Covariance``.
 
     Raises
     ------
@@ -101,9 +105,9 @@ class HopfieldNetwork:
         *,
         rule: RuleName | Rule = "hebb",
         storage: Literal["auto", "dense"] = "auto",
-        ties: Ties = "off",
+        ties: Ties | None = None,
         neurons: Neurons | None = None,
-        connections: ArrayLike | None = None,
+        connections: MatrixLike | None = None,
     ) -> None:
         size, rule = network_size(size), read_rule(rule)
         if connections is None:
@@ -115,22 +119,23 @@ class HopfieldNetwork:
 
     def _begin(self: Network, model: Model) -> Network:
         self._size, self._current = model.size, Current(model)
-        self._lender = Lender(self._current)
+        self._lender, self._lookout = Lender(self._current), Lookout(self._current)
         return self
 
     def _learn(self, change: Callable[[Model], Model]) -> None:
         self._current.update(change)
+        self._lookout.due = self._lookout.on_duty
         if self._lender.loan:
             self._current.hold(self._lender.release)
 
     @classmethod
     def from_weights(
         cls: type[Network],
-        W: ArrayLike,
+        W: MatrixLike,
         *,
         bias: ArrayLike | None = None,
         scale: float = 1.0,
-        ties: Ties = "off",
+        ties: Ties | None = None,
         neurons: Neurons | None = None,
     ) -> Network:
         """Return a network with a copy of W as its weights, and no patterns.
@@ -164,7 +169,7 @@ class HopfieldNetwork:
         return network
 
     @classmethod
-    def from_qubo(cls: type[Network], Q: ArrayLike) -> Network:
+    def from_qubo(cls: type[Network], Q: MatrixLike) -> Network:
         """Return the network whose ``energy(x)`` is ``x @ Q @ x``, for x of 0 and 1.
 
         Its neurons are binary, and keep their value at a tie.
@@ -246,6 +251,8 @@ class HopfieldNetwork:
         >>> net.present([1, 0, 0, 0])
         array([ True, False,  True, False])
         """
+        if self._lookout.due:
+            self._lookout.look()
         return self._current.read(Model.present, patterns)
 
     def getSize(self) -> int:
@@ -386,9 +393,16 @@ class HopfieldNetwork:
         >>> overlap(net.present(frames[3]), frames[4])
         1.0
         """
+        given = [read_array(x, NeuralNetworkError) for x in (cues, targets)]
         before, after = (
-            Patterns.read(x, self._size, NeuralNetworkError, "associate") for x in (cues, targets)
+            Patterns.read(x, self._size, NeuralNetworkError, "associate") for x in given
         )
+        if len(before) != len(after):
+            raise NeuralNetworkError(
+                f"Can't associate cues of shape {given[0].shape} with targets of shape "
+                f"{given[1].shape}: they read as {len(before)} and {len(after)} patterns of size "
+                f"{self._size}"
+            )
         self._add(Terms.new(before, after, strength))
 
     def _add(self, terms: Terms) -> None:
@@ -454,7 +468,8 @@ class HopfieldNetwork:
             True neurons keep their value.
         known : boolean mask, shaped like one cue or like ``cues``, optional
             Where it is False the cue's value is ignored. A first synchronous step, not counted in
-            ``sweeps``, sets those neurons from the others.
+            ``sweeps``, sets those neurons from the others. On weights, it scales the others' sum by
+            N over their number.
         max_sweeps : int
             At least 1. Reaching it is no error: the status is then ``"limit"``.
         rng : seed or Generator, optional
@@ -491,6 +506,8 @@ class HopfieldNetwork:
         order, limit = option("update", update, UPDATES), integer("max_sweeps", max_sweeps, 1)
         held = read_mask("clamp", clamp, self._size, states.size // self._size, given.shape)
         seed = draw_seed(rng) if order == "random" else None
+        if self._lookout.due:
+            self._lookout.look()
         state, sweeps, codes = self._current.read(settle, states, mask, order, held, limit, seed)
         state = shaped_like(state, given)
         if states.ndim == 1:
@@ -651,6 +668,8 @@ class HopfieldNetwork:
         >>> net.stable()
         array([ True, False, False])
         """
+        if self._lookout.due:
+            self._lookout.look()
         return self._current.read(Model.stable)
 
     def forget(self, pattern: ArrayLike) -> None:
@@ -690,6 +709,7 @@ class HopfieldNetwork:
         0
         """
         self._learn(lambda model: model.rule.cleared(model))
+        self._lookout.restart()
 
     # Saving and copying
 
@@ -745,7 +765,8 @@ class HopfieldNetwork:
             return arrays
 
         attributes = dict(vars(self))  # a subclass's, or the user's
-        del attributes["_size"], attributes["_current"], attributes["_lender"]
+        for own in ("_size", "_current", "_lender", "_lookout"):
+            del attributes[own]
         return self._current.read(snapshot), attributes
 
     def __setstate__(self, state: tuple[archive.Arrays, dict[str, Any]]) -> None:

@@ -6,6 +6,8 @@ other as a stack of pictures.
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -17,7 +19,7 @@ from hopfield._inputs import as_rows, read_array, read_bools, read_states, shape
 from hopfield._overlaps import paired_overlaps
 from hopfield._sampling import fill_at_random, flip_exactly
 from hopfield._spins import float_spins, int_spins
-from hopfield._tuning import VALUES_AT_ONCE
+from hopfield._tuning import VALUES_AT_ONCE, VALUES_IN_CACHE
 from hopfield._types import Bools, Floats, Seed
 from hopfield.errors import HopfieldException
 
@@ -79,24 +81,28 @@ def to_bool(patterns: ArrayLike) -> Bools:
     return shaped_like(read_bools(rows, HopfieldException), given)
 
 
-def overlap(a: ArrayLike, b: ArrayLike) -> float | Floats:
+def overlap(
+    a: ArrayLike, b: ArrayLike, *, axis: int | Sequence[int] | None = None
+) -> float | Floats:
     """Return the mean product of two states' spins: 1 if they are equal, -1 if opposite.
 
     Parameters
     ----------
     a, b : array-like, shape (N,) or (B, N), or stacks of pictures
-        One state pairs with a whole batch, and two batches pair row by row. So do two 2-D
-        pictures: take the mean of that. The longer patterns set N, so one picture can be compared
-        with a stack or a flat pattern.
+        One state pairs with a whole batch, and two batches pair row by row. The longer patterns set
+        N, so one picture can be compared with a stack or a flat pattern.
+    axis : int or tuple of ints, optional
+        The neurons' axes: -1 for traces of replicas, ``(0, 1)`` for two pictures. The inputs then
+        line up at their last axes, and the other axes broadcast.
 
     Returns
     -------
-    float, or ``(B,)`` if either is a batch
+    float, or ``(B,)`` if either is a batch, or an array of the axes that ``axis`` leaves
 
     Raises
     ------
     HopfieldException
-        For a value that ``to_bool`` refuses, or shapes that do not pair.
+        For a value that ``to_bool`` refuses, shapes that do not pair, or an axis that they lack.
 
     Examples
     --------
@@ -104,8 +110,12 @@ def overlap(a: ArrayLike, b: ArrayLike) -> float | Floats:
     0.5
     >>> overlap([1, 1, 0, 0], [[1, 1, 0, 0], [0, 0, 1, 1]])
     array([ 1., -1.])
+    >>> overlap([[1, 1], [0, 0]], [[1, 1], [0, 1]], axis=(0, 1))
+    0.5
     """
     given = [read_array(x, HopfieldException) for x in (a, b)]
+    if axis is not None:
+        return overlap_along(given, axis)
     size = max(as_rows(x, -1, HopfieldException, "compare").shape[-1] for x in given)
     if any(x.size not in (size, len(x) * size) for x in given):
         raise HopfieldException(f"Can't compare shapes {given[0].shape} and {given[1].shape}")
@@ -114,6 +124,35 @@ def overlap(a: ArrayLike, b: ArrayLike) -> float | Floats:
         raise HopfieldException(f"Can't pair {len(first)} states with {len(second)}")
     result = paired_overlaps(first, second)
     return result.item() if first.ndim == second.ndim == 1 else result
+
+
+def overlap_along(given: list[NDArray[Any]], axis: Any) -> float | Floats:
+    ndim, shapes = max(x.ndim for x in given), f"shapes {given[0].shape} and {given[1].shape}"
+    axes = [integer("axis", k, -ndim, ndim - 1) % ndim for k in (axis if np.ndim(axis) else [axis])]
+    if not 0 < len(axes) == len(set(axes)):
+        raise HopfieldException(f"axis must name one axis or more, each once, not {axis}")
+    kept = ndim - len(axes)
+    a, b = (np.moveaxis(x[(None,) * (ndim - x.ndim)], axes, range(kept, ndim)) for x in given)
+    paired = all(1 in pair or pair[0] == pair[1] for pair in zip(a.shape, b.shape, strict=True))
+    if not paired or a.shape[kept:] != b.shape[kept:] or 0 in a.shape[kept:]:
+        raise HopfieldException(f"Can't compare {shapes} along axis {axis}")
+    size = math.prod(a.shape[kept:])
+    rows = [read_states(x.reshape(-1, size), size, HopfieldException, "compare") for x in (a, b)]
+    result = new_array(np.broadcast_shapes(a.shape[:kept], b.shape[:kept]))
+    # Broadcasting the rows' numbers, and not the rows, keeps the copies small.
+    numbers = np.broadcast_arrays(
+        *(np.arange(math.prod(x.shape[:kept])).reshape(x.shape[:kept]) for x in (a, b))
+    )
+    at_once = max(1, VALUES_IN_CACHE // size)
+    for top in range(0, result.size, at_once):
+        some = slice(top, top + at_once)
+        result.reshape(-1)[some] = paired_overlaps(
+            *(
+                x[some] if len(x) == result.size else x if len(x) == 1 else x[n.flat[some]]
+                for x, n in zip(rows, numbers, strict=True)
+            )
+        )
+    return result if kept else result.item()
 
 
 def random_patterns(

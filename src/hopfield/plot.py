@@ -37,7 +37,7 @@ def patterns(
     patterns : array-like, shape (N,) or (B, N), or pictures
     shape : (height, width), optional
         Of one picture. Without it, a stack keeps its own, and rows are drawn as squares; a 2-D
-        input whose rows cannot be squares is one picture.
+        input that is square, or whose rows cannot be squares, is one picture.
     ax : Axes, optional
         By default a new figure's.
 
@@ -62,7 +62,7 @@ def patterns(
     elif shape is None:
         length = len(pictures) if pictures.shape[-1] == 1 else pictures.shape[-1]
         side = math.isqrt(length)
-        whole = pictures.ndim == 2 and side**2 != length
+        whole = pictures.ndim == 2 and (side**2 != length or len(pictures) == pictures.shape[1])
         shape = (pictures.shape[0], pictures.shape[1]) if whole else (side, side)
     height, width = shape
     try:

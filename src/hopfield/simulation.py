@@ -60,10 +60,11 @@ class Trace:
 class Simulation:
     """Stochastic dynamics on a network, one sweep at a time.
 
-    A flip costs ``dE``, its change in ``energy``. Zero temperature is the limit of the dynamics, so
-    at a tie Glauber tosses a coin and Metropolis flips. Each step uses the network's weights and
-    bias as they are then, so it may be trained or edited in between. ``state``, ``temperature``,
-    ``field`` and ``clamp`` can be assigned. A pickled simulation continues bit for bit.
+    A flip costs ``dE``, its change in ``energy``. One that costs nothing is left to a coin, under
+    either dynamics and at zero temperature too, as is every flip at infinite temperature. Each step
+    uses the network's weights and bias as they are then, so it may be trained or edited in between.
+    ``state``, ``temperature``, ``field`` and ``clamp`` can be assigned. A pickled simulation
+    continues bit for bit.
 
     Parameters
     ----------
@@ -149,6 +150,8 @@ class Simulation:
             if not self._replicas:
                 raise HopfieldException("exchange needs replicas: pass a batch of states")
             net._current.get().require_energy()
+        if net._lookout.due:
+            net._lookout.look()
         self._chain = self._new_chain(rng)
         self.state, self.temperature, self.field, self.clamp = given, temperature, field, clamp
 

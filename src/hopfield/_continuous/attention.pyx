@@ -20,6 +20,7 @@ from hopfield._kernels.continuous cimport BLOCK, PATTERNS_TOGETHER, ByteCue, Ref
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport ceil_div, round_up
 from hopfield._storage.tracker cimport Memory
+from hopfield._threads cimport interrupted
 from hopfield._tuning cimport cues_for_screen, gain_ns, limits, products_pay, screen_ns
 
 import numpy as np
@@ -193,17 +194,30 @@ cdef class Desk(Memory):
             for p in range(BLOCK * self.blocks * self.near[b], self.count):
                 self.bounds[b * self.count + p] = INFINITY
 
+    cdef double telling_unit(self, double magnitude, double blur) noexcept nogil:
+        """For values of this magnitude, of which differences of about `blur` set the weights.
+
+        Those must not underflow, however large the values, nor overflow, however small.
+        """
+        cdef double largest = self.job.exemplars.largest
+        if self.job.beta < INFINITY:
+            magnitude = max(min(blur, largest), magnitude * 2.0 ** -400)
+        return unit_for(max(magnitude, largest * 2.0 ** -1000))
+
     cdef void look_from(self, Py_ssize_t pattern) noexcept nogil:
         cdef Focus* focus = &self.focus
         cdef const double* centre = <double*>data(self.job.screen.centre)
         cdef double largest = self.job.exemplars.largest, along = self.job.euclidean
         cdef Py_ssize_t j, size = self.size
         cdef Reference* shared = &focus.reference
-        focus.best, focus.cue_unit, shared.unit = pattern, unit_for(focus.peak), unit_for(largest)
-        if self.job.euclidean:  # the unit suits these two; a far larger pattern's gain is -infinity
+        focus.best = pattern
+        if self.job.euclidean:  # a far larger pattern's gain is -infinity
             self.job.exemplars.load(pattern, 1, shared.pattern)
-            shared.unit = focus.cue_unit = unit_for(max(
-                focus.peak, kernels.peak(shared.pattern, size), largest * 2.0 ** -1000))
+            shared.unit = focus.cue_unit = self.telling_unit(
+                max(focus.peak, kernels.peak(shared.pattern, size)), sqrt(1 / self.job.beta))
+        else:
+            focus.cue_unit = unit_for(focus.peak)
+            shared.unit = self.telling_unit(largest, focus.cue_unit / self.job.beta)
         cdef Reference reference = shared[0]
         cdef double to_screen = self.job.screen.unit / reference.unit, unit = focus.cue_unit
         self.job.exemplars.load(pattern, reference.unit, reference.pattern)
@@ -215,8 +229,9 @@ cdef class Desk(Memory):
             reference.curvatures[j] = reference.curvature * focus.known[j]
         cdef double square = kernels.dot(reference.pull, reference.pull, size)
         # A gain near zero has a difference at most twice as long as the pull, or as a pattern.
-        focus.doubt = (size + 8) * DBL_EPSILON * (
-            4 * square if self.job.euclidean else 2 * sqrt(size * square)) + 1e-300
+        focus.doubt = 1e-300 + (size + 8) * DBL_EPSILON * (
+            4 * square if self.job.euclidean
+            else 2 * sqrt(size * square) * max(1, largest * reference.unit))
         if self.job.euclidean:
             focus.screened = -square * to_screen * to_screen / 2
         else:
@@ -259,7 +274,7 @@ cdef class Desk(Memory):
                 add_product(&total, b, focus.reference.curvature * b)
         return largest_part(&total)
 
-    cdef Py_ssize_t find_best(self, Py_ssize_t cue, Py_ssize_t row) noexcept nogil:
+    cdef Py_ssize_t find_best(self, Py_ssize_t cue, Py_ssize_t row) except -1 nogil:
         """Returns how many patterns may carry weight; zero if the cue is left to BLAS."""
         cdef Focus* focus = &self.focus
         cdef const float* bounds = self.bounds + row * self.count
@@ -278,6 +293,8 @@ cdef class Desk(Memory):
             pattern = self.job.exemplars.row(p)
             kernels.similarity_gains(&focus.reference, &pattern, 1, &gain)
             if fabs(gain) <= focus.doubt and p != focus.best:
+                if interrupted():
+                    return -1
                 gain = self.exact_gain(p)
             if gain > 0 or gain == 0 and p < focus.best:
                 self.look_from(p)
@@ -380,10 +397,11 @@ cdef class Desk(Memory):
                 else:
                     (<double*>out)[cue * size + j] = values[j]
             return
-        unit = min(reference.unit, self.focus.cue_unit)
-        self.job.exemplars.load(self.focus.best, unit, values)
+        self.job.exemplars.load(self.focus.best, 1, values)
         for j in range(size):
-            values[j] -= self.focus.cue[j] * unit
+            values[j] -= self.focus.cue[j]
+        unit = unit_for(min(kernels.peak(values, size), DBL_MAX))
+        kernels.scale(values, unit, size, values)
         cdef double energy = kernels.dot(values, values, size) / 2 / unit / unit
         if share:  # near 1, the mean's distance from 1 has the digits
             mean = self.total[WEIGHT] / self.count

@@ -9,7 +9,7 @@ cdef class Exemplars:
     cdef readonly Py_ssize_t size
     cdef readonly object dtype
     cdef readonly Rows values
-    cdef readonly double largest  # no value's magnitude is above it
+    cdef readonly double largest  # of the values' magnitudes
     cdef int width
     cdef public object screen  # a cache, possibly of just the first patterns
     cdef public dict cache  # of what products.py derives

@@ -8,7 +8,7 @@ from hopfield._buffers cimport data, is_c_number, new_like
 from hopfield._kernels.continuous cimport BLOCK
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._rows cimport Rows
-from hopfield._tuning cimport convert_ns, limits
+from hopfield._tuning cimport VALUES_IN_CACHE, convert_ns, limits
 
 import numpy as np
 
@@ -37,6 +37,16 @@ def copy_finite(target, source, error):
         cause = f"too large for {target.dtype}" if np.isfinite(wrong) else "not finite"
         raise error(f"The pattern holds {wrong!s}, which is {cause}")
     return float(largest)
+
+
+def largest_up_to(rows, double bound):
+    """The largest magnitude. The search ends at the bound, which clipped data soon reach."""
+    cdef double largest = 0
+    at_once = max(1, VALUES_IN_CACHE // rows.shape[1])
+    for top in range(0, len(rows), at_once):
+        if largest < bound:
+            largest = max(largest, rows[top:top + at_once].max(), -rows[top:top + at_once].min())
+    return largest
 
 
 def checked_cues(cnp.ndarray rows, error):
@@ -81,11 +91,11 @@ cdef class Exemplars:
 
     def without(self, Exemplars unwanted):
         indices = self.values.latest(unwanted.values)
-        screen = None if self.screen is None else self.screen.first(indices[0] // BLOCK)
-        cdef Exemplars rest = self.holding(self.values.without(indices), self.largest, screen)
-        if rest.values.buffer is not self.values.buffer:  # then one more pass costs little
-            values = rest.array()
-            rest.largest = max(values.max(initial=0), -values.min(initial=0))
+        cdef Exemplars rest = self.holding(self.values.without(indices), self.largest, None)
+        if unwanted.largest == self.largest:
+            rest.largest = largest_up_to(rest.array(), self.largest)
+        if self.screen is not None and rest.largest == self.largest:  # which set its unit
+            rest.screen = self.screen.first(indices[0] // BLOCK)
         return rest
 
     def array(self):

@@ -3,7 +3,7 @@
 cimport cython
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
-from libc.stdint cimport int8_t, int64_t
+from libc.stdint cimport int64_t, int8_t
 
 from hopfield._buffers cimport check, data
 from hopfield._dynamics.recorder cimport Recorder
@@ -111,7 +111,8 @@ cdef class Chain(Walker):
     cdef int advance_in_slices(self, Run* run, Recorder recorder, report) except -1:
         """Whatever a signal handler does, it finds the chain between two sweeps."""
         cdef double sweep_ns = self.worst_sweep_ns()
-        cdef bint long_sweeps = sweep_ns > 2 * limits.time_slice
+        cdef bint long_sweeps = (sweep_ns > 2 * limits.time_slice
+                                 or self.size * self.tracker.close_call_ns > 8 * limits.time_slice)
         cdef int status
         if run.sweeps * sweep_ns < limits.brief and recorder is None:
             while run.done < run.sweeps:

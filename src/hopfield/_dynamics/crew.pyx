@@ -6,7 +6,7 @@ A replica stays in its slot. An exchange swaps two slots' rows, and so their tem
 cimport cython
 cimport numpy as cnp
 from libc.math cimport exp, fabs
-from libc.stdint cimport int8_t, int32_t, int64_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, int8_t, uint32_t
 
 from hopfield._buffers cimport check, data
 from hopfield._dynamics.groups cimport Group, row_for

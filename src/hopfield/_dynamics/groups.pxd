@@ -1,5 +1,5 @@
 cimport numpy as cnp
-from libc.stdint cimport int8_t, int32_t, int64_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, int8_t, uint32_t
 
 from hopfield._model cimport Model
 

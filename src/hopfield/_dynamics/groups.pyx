@@ -2,7 +2,7 @@
 
 cimport cython
 cimport numpy as cnp
-from libc.stdint cimport int8_t, int32_t, int64_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, int8_t, uint32_t
 from libc.string cimport memcpy
 
 from hopfield._buffers cimport data, new_vector
@@ -104,7 +104,7 @@ cdef class InLanes(Group):
         self.settings = Walker(model.size, update, dynamics, None)
         self.unpacked = new_vector(width * model.size, cnp.NPY_INT8)
         self.visit_ns = model.storage.lanes_ns()
-        self.lanes.state.thermal, self.lanes.state.metropolis = True, dynamics == "metropolis"
+        self.lanes.state.thermal = True
 
     cdef int set_up(self, Model model, cnp.ndarray field, cnp.ndarray mask, bint energy_wanted,
                     bint afresh) except -1:
@@ -134,8 +134,11 @@ cdef class InLanes(Group):
         if not self.clamped_fresh:
             self.lanes.clamp(<int8_t*>row_for(self.mask, self.first),
                              self.mask is None or cnp.PyArray_NDIM(self.mask) == 1)
+        state.metropolis = 0
         for b in range(self.width):
             state.temperatures[b] = self.settings.in_units(temperatures[b])
+            state.metropolis |= <uint32_t>self.settings.acceptance_at(
+                temperatures[b]).metropolis << b
         # Once they have been asked for, the couplings of columns follow the flips.
         self.age += not state.source.exact
         self.couplings_fresh &= (

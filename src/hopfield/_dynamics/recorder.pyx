@@ -2,7 +2,7 @@
 
 cimport cython
 cimport numpy as cnp
-from libc.stdint cimport int8_t, int64_t
+from libc.stdint cimport int64_t, int8_t
 
 from hopfield._buffers cimport data
 from hopfield._model cimport Model

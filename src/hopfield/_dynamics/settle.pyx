@@ -7,7 +7,7 @@ walker finishes the few that go on longest.
 cimport cython
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
-from libc.stdint cimport int8_t, int32_t, int64_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, int8_t, uint32_t
 from libc.string cimport memcmp, memcpy
 
 from hopfield._buffers cimport check, data, new_like, new_vector, row_count

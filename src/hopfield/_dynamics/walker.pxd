@@ -1,5 +1,5 @@
 cimport numpy as cnp
-from libc.stdint cimport int8_t, int32_t, uint32_t
+from libc.stdint cimport int32_t, int8_t, uint32_t, uint64_t
 from numpy.random cimport bitgen_t
 
 from hopfield._kernels.firing cimport Firing
@@ -13,6 +13,16 @@ cdef enum Update:
 
 cdef enum:  # what `Walker.sweep` returns; -1 is out of memory
     PAUSED, FINISHED
+
+cdef enum:
+    SEGMENT = 256  # neurons whose random bits are drawn together
+
+cdef struct Segment:
+    const int32_t* order  # its free neurons: `neurons`, or a part of the sweep's permutation
+    Py_ssize_t count, done
+    int32_t neurons[SEGMENT]
+    uint64_t draws[SEGMENT >> 3]  # see `Visits` for these two
+    int32_t whole_draws[SEGMENT]
 
 
 cdef class Walker:
@@ -39,7 +49,8 @@ cdef class Walker:
     cdef const double* diagonal
     cdef const int8_t* clamp  # NULL for none
 
-    cdef Py_ssize_t position, flips  # within the current sweep
+    cdef Segment segment
+    cdef Py_ssize_t position, flips  # within the current sweep; the segment ends at `position`
     cdef Py_ssize_t flips_lately  # in the latest segment
     cdef double spent_ns  # by estimate; the driver resets it
 
@@ -51,7 +62,10 @@ cdef class Walker:
     cdef double coupling(self) noexcept nogil
     cdef void catch_up(self) noexcept nogil
     cdef double in_units(self, double temperature) noexcept nogil
-    cdef void visit_segment(self, double temperature) noexcept nogil
+    cdef const Acceptance* acceptance_at(self, double temperature) noexcept nogil
+    cdef void draw_segment(self, bint noisy) noexcept nogil
+    cdef void draw_noise(self, int count) noexcept nogil
+    cdef void visit_some(self, double temperature) noexcept nogil
     cdef int sweep(self, double temperature, bint may_pause) noexcept nogil
 
 

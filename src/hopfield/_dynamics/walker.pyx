@@ -1,12 +1,13 @@
 """The dynamics: a state, and the sweep that updates each of its neurons once."""
 
 cimport numpy as cnp
-from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint64_t
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, int64_t, int8_t, uint32_t, uint64_t, uint8_t
 from numpy.random cimport bitgen_t
 
 from hopfield._buffers cimport data, new_vector
 from hopfield._kernels.dispatch cimport kernels
-from hopfield._kernels.firing cimport FLIP, TOSS
+from hopfield._kernels.firing cimport TOSS
 from hopfield._kernels.table cimport ceil_div
 from hopfield._kernels.visits cimport Acceptance, Visits, flip_threshold, next_draw
 from hopfield._model cimport Model
@@ -19,9 +20,6 @@ cnp.import_array()
 
 UPDATES = ("sequential", "random", "sync")
 DYNAMICS = ("glauber", "metropolis")
-
-cdef enum:
-    SEGMENT = 256  # visits between reviews
 
 
 cdef Acceptance tabulate(bint metropolis) noexcept:
@@ -124,15 +122,15 @@ cdef class Walker:
         if field != NULL or self.diagonal != NULL and self.firing.thresholds == NULL:
             self.model.write_thresholds(field, own, own + self.size)
             self.firing.thresholds, self.firing.margins = own, own + self.size
-        if self.thermal:  # the limit of the dynamics as T falls to zero
-            self.firing.ties = FLIP if self.acceptance.metropolis else TOSS
+        if self.thermal:
+            self.firing.ties = TOSS
 
     cdef void load(self, const int8_t* states) noexcept nogil:
         cdef int8_t* spins = self.spins
         cdef Py_ssize_t j, size = self.size
         for j in range(size):
             spins[j] = 2 * (states[j] > 0) - 1
-        self.position, self.stale = 0, True
+        self.position, self.segment.done, self.segment.count, self.stale = 0, 0, 0, True
 
     cdef double worst_sweep_ns(self) noexcept nogil:
         """If every neuron flips."""
@@ -153,58 +151,81 @@ cdef class Walker:
         """A binary neuron's flip costs its field once, not twice. The cap avoids infinity."""
         return min((1 + self.model.binary) * temperature / self.model.gain, 1e305)
 
-    cdef void visit_segment(self, double temperature) noexcept nogil:
+    cdef const Acceptance* acceptance_at(self, double temperature) noexcept nogil:
+        """At infinity Metropolis would flip every neuron every time. Glauber tosses coins."""
+        return self.acceptance if temperature < INFINITY else &GLAUBER
+
+    cdef void draw_segment(self, bint noisy) noexcept nogil:
+        """List the next free neurons, with their random bits."""
+        cdef Segment* segment = &self.segment
         cdef int32_t start = self.position, count = min(self.size - start, <Py_ssize_t>SEGMENT), k
-        cdef int32_t neurons[SEGMENT]
-        cdef uint64_t draws[SEGMENT >> 3]
-        cdef int32_t whole_draws[SEGMENT]
+        cdef const int32_t* order = self.order + start if self.update == RANDOM else segment.neurons
+        cdef Py_ssize_t free = count
+        if self.update != RANDOM:
+            for k in range(count):
+                segment.neurons[k] = start + k
+        if self.replica:
+            self.draw_noise(count)
+        if self.clamp != NULL:
+            free = 0
+            for k in range(count):
+                segment.neurons[free] = order[k]
+                if self.replica:
+                    segment.whole_draws[free] = segment.whole_draws[k]
+                free += not self.clamp[order[k]]
+            order = segment.neurons
+        if self.replica:
+            for k in range(free):
+                (<uint8_t*>segment.draws)[k] = segment.whole_draws[k] >> 23
+        else:
+            for k in range(ceil_div(free, 8)):
+                segment.draws[k] = self.bits.next_uint64(self.bits.state) if noisy else 0
+        segment.order, segment.done, segment.count = order, 0, free
+        self.position += count
+        self.spent_ns += visits_ns(count)
+
+    cdef void draw_noise(self, int count) noexcept nogil:
+        cdef uint32_t noise[3]  # a local copy stays in registers
+        cdef uint32_t counter = self.counter
+        cdef int k
+        noise = self.noise
+        for k in range(count):
+            self.segment.whole_draws[k] = next_draw(noise, counter + k)
+        self.noise, self.counter = noise, counter + count
+
+    cdef void visit_some(self, double temperature) noexcept nogil:
+        """The rest of the segment, or as many visits as fit a time slice if all are close calls."""
+        cdef Segment* segment = &self.segment
         cdef Visits visits
-        visits.order, visits.draws, visits.count = neurons, <uint8_t*>draws, count
+        visits.count = segment.count - segment.done
+        if visits.count * self.tracker.close_call_ns > limits.time_slice:
+            visits.count = <Py_ssize_t>max(1, limits.time_slice / self.tracker.close_call_ns)
+        visits.order = segment.order + segment.done
+        visits.draws = <uint8_t*>segment.draws + segment.done
+        visits.whole_draws = &segment.whole_draws[segment.done] if self.replica else NULL
         visits.spins, visits.firing, visits.diagonal = self.spins, self.firing, self.diagonal
         visits.postponed = self.order + self.flips if self.update == SYNC else NULL
-        visits.temperature, visits.acceptance, visits.bits = temperature, self.acceptance, self.bits
+        visits.temperature, visits.bits = self.in_units(temperature), self.bits
+        visits.acceptance = self.acceptance_at(temperature)
         visits.estimates, visits.rounding = self.tracker.estimates, self.model.storage.rounding
         visits.slack, visits.drift = self.tracker.slack, self.tracker.drift
         visits.useless_slack = self.tracker.useless_slack
-        visits.flips = visits.misses = 0
+        visits.flips = visits.misses = self.tracker.close_calls = 0
         visits.flips_lately = self.flips_lately
-        if self.update == RANDOM:
-            visits.order = self.order + start
-        else:
-            for k in range(count):
-                neurons[k] = start + k
-        for k in range(count if self.replica else 0):
-            whole_draws[k] = next_draw(self.noise, self.counter + k)
-        if self.clamp != NULL:
-            visits.count = 0
-            for k in range(count):
-                neurons[visits.count] = visits.order[k]
-                if self.replica:
-                    whole_draws[visits.count] = whole_draws[k]
-                visits.count += not self.clamp[visits.order[k]]
-            visits.order = neurons
-        visits.whole_draws = &whole_draws[0] if self.replica else NULL
-        if self.replica:
-            self.counter += count
-            for k in range(visits.count):
-                (<uint8_t*>draws)[k] = whole_draws[k] >> 23
-        else:
-            for k in range(ceil_div(visits.count, 8)):
-                draws[k] = self.bits.next_uint64(self.bits.state) if temperature > 0 else 0
 
         kernels.visit(&visits, &self.tracker.tracking)
-        self.position += count
+        segment.done += visits.count
         self.flips += visits.flips
         self.flips_lately = visits.flips
-        self.spent_ns += (visits_ns(count) + visits.misses * self.tracker.exact_ns
-                          + visits.flips * self.tracker.flip_ns)
+        self.spent_ns += (visits.misses * self.tracker.exact_ns
+                          + visits.flips * self.tracker.flip_ns
+                          + self.tracker.close_calls * self.tracker.close_call_ns)
         self.tracker.slack = visits.slack
-        self.tracker.review(count, visits.misses, 0 if self.update == SYNC else visits.flips)
+        self.tracker.review(visits.count, visits.misses, 0 if self.update == SYNC else visits.flips)
 
     cdef int sweep(self, double temperature, bint may_pause) noexcept nogil:
         """Finish the current sweep, or pause within it once a time slice has been spent."""
         cdef Py_ssize_t size = self.size, k
-        temperature = self.in_units(temperature)
         if self.position == 0:
             self.catch_up()
             self.flips = 0
@@ -214,10 +235,12 @@ cdef class Walker:
                 self.spent_ns += self.tracker.restart_ns
             elif self.update == RANDOM and not self.ordered:
                 shuffle(self.order, size, self.bits)
-        while self.position < size:
+        while self.position < size or self.segment.done < self.segment.count:
             if may_pause and self.position and self.spent_ns > limits.time_slice:
                 return PAUSED
-            self.visit_segment(temperature)
+            if self.segment.done == self.segment.count:
+                self.draw_segment(self.in_units(temperature) > 0)
+            self.visit_some(temperature)
         self.position = 0
         if self.update == SYNC:
             for k in range(self.flips):

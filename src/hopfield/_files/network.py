@@ -9,7 +9,7 @@ from hopfield._model import Model
 from hopfield._per_neuron import read_vector
 from hopfield._rules import BY_NAME, RULES, new_model
 
-VERSION = 2
+VERSION = 3
 
 
 def to_arrays(model: Model) -> Arrays:

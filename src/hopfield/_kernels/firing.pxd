@@ -6,7 +6,6 @@ from libc.stdint cimport int8_t
 
 cdef enum Ties:  # bit 0: whether a tied neuron fires if it is off; bit 1: if it is on
     TURN_OFF = 0
-    FLIP = 1
     KEEP = 2
     TURN_ON = 3
     TOSS = 4  # a coin, which only a sweep has

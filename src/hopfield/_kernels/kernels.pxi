@@ -1,8 +1,7 @@
 from cpython.pycapsule cimport PyCapsule_New
 from libc.math cimport INFINITY, copysign, fabs, sqrt, sqrtf
 from libc.stdint cimport (
-    INT16_MAX, INT32_MAX, int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t,
-    uint64_t,
+    INT16_MAX, INT32_MAX, int16_t, int32_t, int64_t, int8_t, uint16_t, uint32_t, uint64_t, uint8_t,
 )
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset

@@ -48,7 +48,8 @@ cdef struct LaneState:
 
     Firing firing
     const double* diagonal
-    bint thermal, metropolis
+    bint thermal
+    uint32_t metropolis  # the states under that rule; the others are under Glauber's
     double temperatures[LANES]
     uint32_t noise[3][LANES]
     uint32_t counter

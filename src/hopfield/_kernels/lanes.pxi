@@ -4,14 +4,20 @@
 # `accepts` on exact values, so each state moves exactly as it would under sweep.pxi.
 
 cdef int32_t PAIRS[256][4]  # eight patterns' bits, as -1 and 1 in int16
-for _byte in range(256):
-    for _bit in range(8):
-        (<int16_t*>PAIRS[_byte])[_bit] = 2 * (_byte >> _bit & 1) - 1
-
 cdef uint32_t LANE_BITS[LANES]
 cdef uint64_t WIDE_LANE_BITS[LANES]
-for _bit in range(LANES):
-    LANE_BITS[_bit] = WIDE_LANE_BITS[_bit] = 1 << _bit
+
+
+cdef void fill_lane_tables() noexcept nogil:
+    cdef int byte, bit
+    for byte in range(256):
+        for bit in range(8):
+            (<int16_t*>PAIRS[byte])[bit] = 2 * (byte >> bit & 1) - 1
+    for bit in range(LANES):
+        LANE_BITS[bit] = WIDE_LANE_BITS[bit] = 1U << bit
+
+
+fill_lane_tables()
 
 cdef float LOG_ERROR = 1.2e-4  # of `rough_threshold`, roundings included
 
@@ -209,10 +215,17 @@ cdef uint32_t decide_lanes(const LaneState* state, Py_ssize_t j, uint32_t unsure
             cost = beyond_tie(cost, state.firing.margins[j])
         if state.thermal:
             u = uniform(draws[lane])
-            threshold = state.temperatures[lane] * flip_threshold(u, state.metropolis)
-        flips |= <uint32_t>accepts(
-            cost, threshold, state.temperatures[lane], state.firing.ties, spin, u) << lane
+            threshold = state.temperatures[lane] * flip_threshold(u, state.metropolis >> lane & 1)
+        flips |= <uint32_t>accepts(cost, threshold, state.firing.ties, spin, u) << lane
     return flips
+
+
+cdef inline bint has_whole_costs(const LaneState* state, Py_ssize_t j) noexcept nogil:
+    """Then a cost that is below a half is a tie."""
+    if state.firing.thresholds == NULL or not state.source.exact:
+        return state.source.exact
+    cdef double threshold = state.firing.thresholds[j], rounder = 1.5 * 2.0 ** 52
+    return fabs(threshold - ((threshold + rounder) - rounder)) <= state.firing.margins[j]
 
 
 cdef inline void visit_lanes_of(LaneState* shared, const int32_t* order, int lanes,
@@ -226,11 +239,11 @@ cdef inline void visit_lanes_of(LaneState* shared, const int32_t* order, int lan
     cdef int32_t draws[LANES]
     cdef float rough[LANES]
     cdef float heats[LANES]
-    cdef uint32_t word, flips, stays, free
+    cdef uint32_t word, flips, stays, free, tails, maybe_tied, tied
     cdef floats cost, bar, doubt, x
     cdef reals gain
     cdef double unit = 1 / state.source.typical
-    cdef float offset = 0, own = 0, slack = 1e-37, error = 0
+    cdef float offset = 0, own = 0, slack = 1e-37, error = 0, half = 0
     # Whole costs differ from zero by 1 or more. So a bar of a half, or a temperature whose bars
     # are below 1, decides their ties as the tie rule would.
     cdef bint whole = thresholds == NULL and state.source.exact
@@ -239,6 +252,8 @@ cdef inline void visit_lanes_of(LaneState* shared, const int32_t* order, int lan
     for k in range(lanes):
         sums[k] = whole_sums[k] = draws[k] = 0
         heats[k] = unit * (state.temperatures[k] if state.temperatures[k] else whole / 32.0)
+        if state.metropolis and not state.metropolis >> k & 1:
+            heats[k] = INFINITY  # so that no bar under the wrong rule decides anything
     for k in range(size):
         j = order[k] if order != NULL else k
         if order != NULL and not packed and columns.starts != NULL and k + 16 < size:
@@ -261,7 +276,9 @@ cdef inline void visit_lanes_of(LaneState* shared, const int32_t* order, int lan
             # A margin is at least four roundings, where the sums are within three.
             slack = 1e-37 + 2.01 * unit * state.firing.margins[j] + 2.0 ** -21 * (
                 fabs(offset) + fabs(own))
-        word, flips, stays = state.words[j], 0, 0
+        if state.metropolis:
+            half = 0.5 * unit * has_whole_costs(&state, j)
+        word, flips, stays, maybe_tied, tied = state.words[j], 0, 0, 0, 0
         for v in range(vectors):
             x = (<floats*>rough)[v]
             if packed:
@@ -272,12 +289,18 @@ cdef inline void visit_lanes_of(LaneState* shared, const int32_t* order, int lan
             if state.thermal:
                 (<ints*>draws)[v] = next_draws(&state, v)
                 bar = (<floats*>heats)[v] * rough_threshold((<ints*>draws)[v], state.metropolis)
+                if state.metropolis:  # whose bars are above every tie, whatever the coin says
+                    tails = lanes_having((<ints*>draws)[v], 1 << 30)
+                    x = magnitudes(cost)
+                    maybe_tied |= (tails & ~lanes_below(doubt, x)) << v * INT_LANES
+                    tied |= (tails & lanes_below(x + doubt, same_floats(half))) << v * INT_LANES
                 doubt += (<floats*>heats)[v] * same_floats(LOG_ERROR)
             else:
                 bar = add_floats_where(
                     same_floats(if_off), word >> v * INT_LANES, same_floats(if_on - if_off))
             flips |= lanes_below(cost + doubt, bar) << v * INT_LANES
             stays |= lanes_below(bar + doubt, cost) << v * INT_LANES
+        flips, stays = flips & ~maybe_tied, stays | tied
         state.counter += 1
         free = state.moving & ~state.clamped[j] if state.clamped != NULL else state.moving
         if free & ~(flips | stays):

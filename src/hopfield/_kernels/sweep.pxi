@@ -82,8 +82,7 @@ cdef inline bint close_call(Visits* visits, const tracked* state, Py_ssize_t k, 
     if visits.temperature > 0:
         threshold = visits.temperature * flip_threshold(u, visits.acceptance.metropolis)
         resolve(visits, state, j, &cost, threshold)
-    return accepts(
-        cost.value, threshold, visits.temperature, visits.firing.ties, visits.spins[j], u)
+    return accepts(cost.value, threshold, visits.firing.ties, visits.spins[j], u)
 
 
 cdef inline double upper_threshold(const Visits* visits, Py_ssize_t k) noexcept nogil:
@@ -118,6 +117,10 @@ cdef inline void flip_if_accepted(Visits* visits, tracked* state, Py_ssize_t k,
     """Finish a visit whose cost is known not to be above the upper threshold."""
     cdef Py_ssize_t j = visits.order[k]
     cdef double lower = visits.temperature * visits.acceptance.flip_below[visits.draws[k]]
+    if visits.acceptance.metropolis and fabs(cost.value) <= cost.doubt and visits.draws[k] >= 128:
+        resolve(visits, state, j, &cost, 0)
+        if cost.value == 0:  # the table would flip, but the coin of `accepts` says no
+            return
     if not (lower - cost.value > cost.doubt or close_call(visits, state, k, cost, lower)):
         return
     if visits.postponed != NULL:

@@ -3,7 +3,7 @@
 # A kernel writes only through arguments that are not const. `first` and `last` bound a half-open
 # range of neurons. Each kernel is described where it is defined.
 
-from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int16_t, int32_t, int64_t, int8_t, uint16_t, uint32_t, uint64_t, uint8_t
 
 from hopfield._kernels.continuous cimport ByteCue, Quantised, Reference
 from hopfield._kernels.firing cimport TURN_OFF, Firing
@@ -41,6 +41,7 @@ cdef struct Step:  # a block of one synchronous step; each array has N entries a
     Firing firing
     int8_t* fired  # the result: either this...
     double* sums  # ...or s @ W
+    bint interruptible  # its caller can take a signal handler's exception
 
 cdef struct Rough:  # what comes with one cue's rounded weights
     int32_t cue_weight
@@ -201,7 +202,7 @@ cdef struct Kernels:
 
 cdef inline Step sums_of(const int8_t* state, Py_ssize_t size, double* sums) noexcept nogil:
     """The step that writes all of one state's sums."""
-    return Step(state, 1, 0, size, Firing(NULL, NULL, 0, TURN_OFF), NULL, sums)
+    return Step(state, 1, 0, size, Firing(NULL, NULL, 0, TURN_OFF), NULL, sums, False)
 
 
 cdef inline Py_ssize_t ceil_div(Py_ssize_t n, Py_ssize_t unit) noexcept nogil:

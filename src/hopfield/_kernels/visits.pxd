@@ -1,7 +1,7 @@
 # What the `visit` kernel works on: some of a sweep's visits, and a way to track the state.
 
-from libc.math cimport log, signbit
-from libc.stdint cimport int8_t, int16_t, int32_t, uint8_t, uint32_t, uint64_t
+from libc.math cimport log
+from libc.stdint cimport int16_t, int32_t, int8_t, uint32_t, uint64_t, uint8_t
 from numpy.random cimport bitgen_t
 
 from hopfield._kernels.firing cimport TOSS, Firing, Ties, tie_fires
@@ -55,7 +55,7 @@ cdef struct Visits:
     int8_t* spins
     int32_t* postponed  # unless NULL, flips are listed here and not made
 
-    Firing firing  # its `ties` matter at zero temperature alone
+    Firing firing
     const double* diagonal  # to be left out of the sums, or NULL; needs `firing.thresholds`
     double temperature  # in the units of the sums
     const Acceptance* acceptance
@@ -89,13 +89,15 @@ cdef inline double flip_threshold(double u, bint metropolis) noexcept nogil:
     return -0.5 * log(u) if metropolis else 0.5 * log((1 - u) / u)
 
 
-cdef inline bint accepts(double cost, double threshold, double temperature, Ties ties, int8_t spin,
+cdef inline bint accepts(double cost, double threshold, Ties ties, int8_t spin,
                          double u) noexcept nogil:
-    """The acceptance rule. `threshold` is the temperature times `flip_threshold` of u."""
+    """The acceptance rule. `threshold` is the temperature times `flip_threshold` of u.
+
+    A simulation tosses a coin for a free flip, under Metropolis too: were that flip certain, some
+    orders of visits would never reach some states.
+    """
     if cost != 0:
         return cost < threshold
-    if temperature > 0:
-        return not signbit(threshold)  # which is left if the product underflows
     return u < 0.5 if ties == TOSS else tie_fires(ties, spin) != (spin > 0)
 
 

@@ -45,7 +45,12 @@ def require_option(rule: Rule, wanted: str) -> None:
 
 
 def new_model(
-    rule: Rule, size: int, storage: str, ties: str, neurons: str | None, scale: float | None = None
+    rule: Rule,
+    size: int,
+    storage: str,
+    ties: str | None,
+    neurons: str | None,
+    scale: float | None = None,
 ) -> Model:
     """An untrained model, from a user's or a file's settings."""
     dense = option("storage", storage, ("auto", "dense")) == "dense"
@@ -55,5 +60,5 @@ def new_model(
     if neurons != rule.neurons:
         require_option(rule, f"{neurons} neurons")
     scale = rule.scale(size) if scale is None else scale
-    blank = rule.blank(size, dense)
-    return Model(rule, blank, dense, scale, option("ties", ties, TIES), neurons == "binary")
+    ties = rule.ties if ties is None else option("ties", ties, TIES)
+    return Model(rule, rule.blank(size, dense), dense, scale, ties, neurons == "binary")

@@ -1,17 +1,19 @@
 """Dense associative memories: the energy is a steep function of each pattern's overlap."""
 
+import math
 from abc import abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
 
 from hopfield._bits import Patterns
-from hopfield._checks import integer, positive_number
+from hopfield._checks import integer, read_beta
 from hopfield._files.archive import Arrays, Saved
 from hopfield._model import Model
 from hopfield._rules.rule import Rule
 from hopfield._storage.nonlinear.exponent import Exponent
 from hopfield._storage.nonlinear.interaction import Interaction
+from hopfield._storage.nonlinear.maximum import Maximum
 from hopfield._storage.nonlinear.power import Power
 from hopfield._storage.nonlinear.storage import Nonlinear
 from hopfield.errors import HopfieldException
@@ -99,16 +101,18 @@ class Polynomial(NonlinearRule):
 class Exponential(NonlinearRule):
     """The energy ``-log(sum(exp(beta * m))) / beta``, with ``m = x @ s`` for each pattern x.
 
+    By default a neuron at a tie keeps its value.
+
     Parameters
     ----------
     beta : float
-        At the default, which ``rule="exponential"`` also gives, thousands of similar pictures are
-        each a fixed point. A small one blends the patterns near a cue.
+        At infinity, which ``rule="exponential"`` also gives, the energy is ``-max(m)`` and every
+        pattern is a fixed point. A finite one blends the patterns near a cue.
 
     Raises
     ------
     HopfieldException
-        Unless ``beta`` is finite and above zero.
+        Unless ``beta`` is above zero.
 
     References
     ----------
@@ -124,18 +128,21 @@ class Exponential(NonlinearRule):
     1.0
     """
 
-    beta: float = 1.0
+    beta: float = math.inf
     name = "exponential"
+    ties = "keep"  # two patterns that differ in one neuron pull on it equally
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "beta", positive_number("beta", self.beta))
+        object.__setattr__(self, "beta", read_beta(self.beta))
 
     def interaction(self, size: int) -> Interaction:
-        return Exponent(size, self.beta)
+        return Exponent(size, self.beta) if self.beta < math.inf else Maximum(size)
 
     def arrays(self, model: Model) -> Arrays:
-        return {"beta": np.array(self.beta)}
+        return {"beta": np.array(self.beta)} if self.beta < math.inf else {}
 
     @classmethod
     def claim(cls, name: str, saved: Saved) -> Rule | None:
-        return cls(saved.item("beta", "<f8")) if name == cls.name else None
+        if name != cls.name:
+            return None
+        return cls(saved.item("beta", "<f8")) if saved.has("beta") else cls()

@@ -65,8 +65,7 @@ class Perceptron(Rule):
             return blank
         weights = saved.take("weights", "<f8", blank.size, blank.size)
         ends = saved.take("calls", "<i8", None).copy()
-        steps = np.diff(ends, prepend=0)
-        consistent = (steps > 0).all() and steps.sum() == len(patterns)
+        consistent = (np.append(0, ends)[:-1] < ends).all() and ends[-1:].sum() == len(patterns)
         require(consistent, "'calls' disagrees with 'patterns'")
         return blank.learnt(self, patterns, Dense(weights), ends)
 

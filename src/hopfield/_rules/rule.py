@@ -21,6 +21,7 @@ class Rule(ABC):
     name: ClassVar[str]
     storage: ClassVar[str] = "dense"  # the name of the storage that training first gives
     neurons: ClassVar[str] = "bipolar"
+    ties: ClassVar[str] = "off"
     options: ClassVar[tuple[str, ...]] = ("dense storage",)  # see `require_option`
 
     @classmethod

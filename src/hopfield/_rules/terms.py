@@ -27,10 +27,6 @@ class Terms:
     @classmethod
     def new(cls, cues: Patterns, targets: Patterns | None = None, strength: object = 1) -> Terms:
         """From what a user gave."""
-        if targets is not None and len(targets) != len(cues):
-            raise NeuralNetworkError(
-                f"Can't associate {len(cues)} cues with {len(targets)} targets"
-            )
         strengths = real_array("strength", strength, NeuralNetworkError)
         if strengths.shape not in ((), (len(cues),)):
             raise NeuralNetworkError(

@@ -8,7 +8,7 @@ gets its one defining sum: its float64 column, added from top to bottom.
 cimport cython
 cimport numpy as cnp
 from libc.math cimport INFINITY, isfinite
-from libc.stdint cimport int8_t, int32_t, uint64_t
+from libc.stdint cimport int32_t, int8_t, uint64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 

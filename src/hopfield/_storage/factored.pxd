@@ -1,5 +1,5 @@
 cimport numpy as cnp
-from libc.stdint cimport int8_t, int32_t
+from libc.stdint cimport int32_t, int8_t
 
 from hopfield._bits cimport Patterns
 from hopfield._kernels.table cimport BitRows, Rough, Step

@@ -8,7 +8,7 @@ condition number, which is why it gives only estimates, with a bound on their er
 cimport cython
 cimport numpy as cnp
 from libc.math cimport INFINITY, fabs
-from libc.stdint cimport int8_t, int32_t
+from libc.stdint cimport int32_t, int8_t
 from libc.stdlib cimport free
 
 from hopfield._bits cimport Patterns

@@ -1,6 +1,6 @@
 cimport cython
 cimport numpy as cnp
-from libc.stdint cimport int8_t, int32_t, uint32_t
+from libc.stdint cimport int32_t, int8_t, uint32_t
 
 from hopfield._kernels.lanes cimport LaneState
 from hopfield._storage.storage cimport Storage, Thresholds

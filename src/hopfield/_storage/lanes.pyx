@@ -2,7 +2,7 @@
 
 cimport cython
 cimport numpy as cnp
-from libc.stdint cimport int8_t, int16_t, int32_t, uint32_t
+from libc.stdint cimport int16_t, int32_t, int8_t, uint32_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 

@@ -7,7 +7,7 @@ then do not depend on the order of addition, nor on the flips that led to s.
 cimport cython
 cimport numpy as cnp
 from libc.math cimport INFINITY, sqrt
-from libc.stdint cimport int8_t, int32_t
+from libc.stdint cimport int32_t, int8_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 

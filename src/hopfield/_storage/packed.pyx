@@ -3,7 +3,7 @@
 cimport cython
 cimport numpy as cnp
 from libc.math cimport INFINITY, sqrt
-from libc.stdint cimport INT16_MAX, INT32_MAX, int8_t, int16_t, int32_t, int64_t, uint64_t
+from libc.stdint cimport INT16_MAX, INT32_MAX, int16_t, int32_t, int64_t, int8_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 

@@ -6,7 +6,7 @@ Sums, their rounding and so all answers are those of the same weights held dense
 cimport cython
 cimport numpy as cnp
 from libc.math cimport INFINITY, fabs
-from libc.stdint cimport int8_t, int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, int8_t
 from libc.stdlib cimport free, malloc
 
 from hopfield._buffers cimport data, row_count

@@ -32,6 +32,7 @@ cdef class Storage:
     cdef readonly Py_ssize_t size
     cdef readonly str name
     cdef readonly double tolerance  # the least that counts as a tie, as training itself rounded
+    cdef bint pairwise  # it has weights, so that a sum has a term for each neuron
     cdef bint keeps_sums  # its tracker follows a few flips far quicker than it takes a step
     cdef double accuracy  # the share of a threshold, or of a sum beside it, that may be rounding
 
@@ -94,7 +95,7 @@ cdef inline Step step_for(cnp.ndarray cues, Thresholds thresholds, cnp.ndarray o
     """The step for cues[start:stop]. `out` gets who fires, or without `thresholds` the sums."""
     cdef Py_ssize_t size = cnp.PyArray_DIM(cues, cnp.PyArray_NDIM(cues) - 1)
     cdef Step step = sums_of(<int8_t*>data(cues) + start * size, size, NULL)
-    step.count = stop - start
+    step.count, step.interruptible = stop - start, True
     if thresholds is None:
         step.sums = <double*>data(out) + start * size
     else:

@@ -37,10 +37,10 @@ cdef class Thresholds:
 cdef class Storage:
 
     def __cinit__(self):
-        self.unit, self.accuracy = 1, 2 * DBL_EPSILON
+        self.unit, self.accuracy, self.pairwise = 1, 2 * DBL_EPSILON, True
 
     cdef int step(self, const Step* block) noexcept nogil:
-        """Compute a block of a synchronous step; -1 if out of memory."""
+        """Compute a block of a synchronous step; -1 if out of memory or interrupted."""
 
     cdef Tracker tracker(self, bint one_at_a_time, bint precise):
         """A new tracker. Only a `precise` one needs an accurate `energy`."""

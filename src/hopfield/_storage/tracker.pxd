@@ -1,6 +1,6 @@
 # A tracker follows one state from flip to flip, for one thread. Each storage has its own kind.
 
-from libc.stdint cimport int8_t, int32_t
+from libc.stdint cimport int32_t, int8_t
 
 from hopfield._kernels.visits cimport RealRows, Tracking
 
@@ -15,6 +15,8 @@ cdef class Tracker(Memory):
     cdef const int8_t* spins  # the walker's
     cdef Tracking tracking
     cdef double exact_ns, flip_ns, restart_ns
+    cdef double close_call_ns  # the most that `exact_sum` takes, where that is far above `exact_ns`
+    cdef Py_ssize_t close_calls  # counts those calls
 
     # A tracker must define these. It may put `tracking` in place of the middle two.
     cdef void restart(self) noexcept nogil

@@ -1,7 +1,7 @@
 """What all trackers share. tracker.pxd lists what each must define."""
 
 cimport numpy as cnp
-from libc.stdint cimport int8_t, int32_t
+from libc.stdint cimport int32_t, int8_t
 from libc.string cimport memset
 
 from hopfield._buffers cimport data, new_vector
@@ -14,6 +14,7 @@ cnp.import_array()
 
 
 cdef double call_exact_sum(void* tracker, const int8_t* spins, Py_ssize_t neuron) noexcept nogil:
+    (<Tracker>tracker).close_calls = (<Tracker>tracker).close_calls + 1
     return (<Tracker>tracker).exact_sum(neuron)
 
 

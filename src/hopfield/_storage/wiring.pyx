@@ -30,7 +30,7 @@ cdef class Wiring:
         cdef Py_ssize_t j, e
         cdef bint ascending = True
         if not (len(starts) == size + 1 and starts[0] == 0 and starts[size] == len(sources)
-                and (np.diff(starts) >= 0).all()):
+                and (starts[:size] <= starts[1:]).all()):
             raise HopfieldException("The sparse matrix's index pointers are out of order or range")
         if len(sources) and not 0 <= sources.min() <= sources.max() < size:
             raise HopfieldException("The sparse matrix has indices out of range")

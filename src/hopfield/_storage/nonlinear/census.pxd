@@ -1,4 +1,4 @@
-from libc.stdint cimport int8_t, int32_t, int64_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, int8_t, uint32_t, uint64_t
 
 from hopfield._kernels.table cimport BitRows
 from hopfield._storage.nonlinear.interaction cimport Interaction, Level

@@ -6,7 +6,7 @@ which turns n rows of bits into log n planes, and then the planes are combined.
 
 from libc.float cimport DBL_EPSILON
 from libc.math cimport fabs
-from libc.stdint cimport INT32_MAX, INT32_MIN, int8_t, int32_t, int64_t, uint32_t, uint64_t
+from libc.stdint cimport INT32_MAX, INT32_MIN, int32_t, int64_t, int8_t, uint32_t, uint64_t
 from libc.stdlib cimport malloc
 from libc.string cimport memset
 

@@ -13,7 +13,7 @@ from libc.string cimport memset
 from hopfield._kernels.table cimport Weighing, round_up
 from hopfield._storage.nonlinear.interaction cimport ACCURACY, Balance, Interaction, Level, nonzero
 
-import decimal
+from decimal import MAX_EMAX, MIN_EMIN, ROUND_HALF_EVEN, Context, Decimal, localcontext
 
 # At this beta one pattern outweighs any number of those a level below, and three levels still fit
 # in float64. A steeper function is computed as this one, and its logarithm corrected.
@@ -34,7 +34,7 @@ cdef class Exponent(Interaction):
     def __init__(self, Py_ssize_t size, double beta):
         cdef int k
         self.size, self.beta, self.divisor = size, beta, max(beta, FLATTEST)
-        self.slope = min(self.divisor, STEEPEST)
+        self.slope, self.level_ns = min(self.divisor, STEEPEST), 400
         self.q, self.one_less_q = exp(-2 * self.slope), -expm1(-2 * self.slope)
         for k in range(TABLE):
             self.fine[k], self.coarse[k] = exp(-self.slope * k), exp(-self.slope * k * TABLE)
@@ -100,13 +100,16 @@ cdef class Exponent(Interaction):
     cdef double gap_in_decimals(self, const Level* levels, Py_ssize_t count) noexcept:
         """Enough digits always exist: exp(beta) is the root of no polynomial in whole numbers."""
         cdef Py_ssize_t k
-        digits, slope = 40, decimal.Decimal(self.slope)
+        digits, slope = 50, Decimal.from_float(-self.slope)
         while True:
-            with decimal.localcontext(decimal.Context(digits)):
-                terms = [(slope * (levels[k].level - levels[0].level)).exp()
-                         * (levels[k].agreeing - levels[k].disagreeing) for k in range(count)]
-                gap = sum(terms)
-                if abs(gap) > sum(map(abs, terms)).scaleb(25 - digits):
+            # Every setting is named, or the user's own defaults would fill in.
+            with localcontext(Context(digits, ROUND_HALF_EVEN, MIN_EMIN, MAX_EMAX, 1, 0, [], [])):
+                decay, term, gap, mass = slope.exp(), 1, 0, 0
+                for k in range(count):
+                    term *= decay ** (levels[max(k - 1, 0)].level - levels[k].level)
+                    part = term * (levels[k].agreeing - levels[k].disagreeing)
+                    gap, mass = gap + part, mass + abs(part)
+                if abs(gap) > mass.scaleb(25 - digits):  # ten digits go to a fall of 2**32
                     return nonzero(float(gap), (gap > 0) - (gap < 0))
             digits *= 2
 

@@ -32,6 +32,8 @@ cdef class Interaction:
     cdef bint two_sided  # a level's reach is its magnitude, and not itself
     cdef bint narrow  # `weigh` writes float32, and not float64
     cdef bint cubic  # g is 6 level**2 + 2, for which there is a quicker tracker
+    cdef bint gap_decides  # a cost has the gap's sign, as under all but `Maximum`
+    cdef double level_ns  # the most that `exact_cost` takes for a level
 
     cdef double strength(self, int64_t level, int64_t top) noexcept nogil
     cdef double rounding(self, int64_t top, Py_ssize_t count) noexcept nogil

@@ -17,6 +17,9 @@ cdef double nonzero(double magnitude, double sign) noexcept nogil:
 
 cdef class Interaction:
 
+    def __cinit__(self):
+        self.gap_decides = True
+
     cdef double strength(self, int64_t level, int64_t top) noexcept nogil:
         """g, on a scale that suits `top`. Its magnitude never falls as the reach rises."""
 

@@ -38,6 +38,7 @@ cdef class Power(Interaction):
     def __init__(self, Py_ssize_t size, int degree, bint rectified):
         self.size, self.degree, self.rectified = size, degree, rectified
         self.two_sided, self.narrow, self.cubic = not rectified, True, degree == 3 and not rectified
+        self.level_ns = 30 + degree * degree / 2.0
 
     cdef double strength(self, int64_t level, int64_t top) noexcept nogil:
         """Builds a**k - b**k up from k = 1 by sums of positive terms, so that nothing cancels."""

@@ -15,10 +15,10 @@ from hopfield._bits cimport Patterns
 from hopfield._buffers cimport check
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport LINE_WORDS, BitRows, Weighing, ceil_div, round_up
+from hopfield._storage.by_neuron cimport ByNeuron
 from hopfield._storage.nonlinear.census cimport (
     VALUES, Census, begin, estimate_all, new_census, pick_reaching, tallied_sum,
 )
-from hopfield._storage.by_neuron cimport ByNeuron
 from hopfield._storage.nonlinear.interaction cimport Balance, Interaction
 from hopfield._storage.tracker cimport Tracker
 from hopfield._tuning cimport census_ns, least_shortlist, shortlist_pays
@@ -78,6 +78,7 @@ cdef class Shortlist(Tracker):
         self.slack = INFINITY  # there are no kept estimates
         self.restart_ns = census_ns(size, count)
         self.exact_ns, self.flip_ns = 10 + count / 32.0, 20 + count
+        self.close_call_ns = self.restart_ns + interaction.level_ns * min(size, 2 * count)
 
     def __dealloc__(self):
         free(self.census.memory)
@@ -193,7 +194,7 @@ cdef class Shortlist(Tracker):
                 <double*>self.weights, self.column(neuron), spin, self.count)
         balance.against_error += self.relative_error * balance.against
         self.quiet_ns += self.count / 50.0
-        if sign_only:
+        if sign_only and self.interaction.gap_decides:
             error[0] = balance.base_error + balance.against_error
             return spin * (balance.base - balance.against)
         return spin * self.interaction.cost(&balance, error)

@@ -12,11 +12,12 @@ from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport UNSURE, Step
 from hopfield._overlaps cimport Probe, load_cues, new_probe, overlaps_where_known
 from hopfield._storage.nonlinear.census cimport (
-    DECISIONS, SIGNS, VALUES, Census, Need, begin, estimate_all, tallied_sum, new_census,
+    DECISIONS, SIGNS, VALUES, Census, Need, begin, estimate_all, new_census, tallied_sum,
 )
 from hopfield._storage.nonlinear.interaction cimport ACCURACY, Interaction
 from hopfield._storage.storage cimport Storage, Thresholds, step_for
 from hopfield._storage.tracker cimport Tracker
+from hopfield._threads cimport interrupted
 from hopfield._tuning cimport census_ns, cues_for_census, overlaps_ns, tally_ns
 
 import numpy as np
@@ -38,7 +39,7 @@ cdef class Nonlinear(Storage):
     def __init__(self, Patterns patterns, Interaction interaction):
         self.patterns, self.interaction, self.columns = patterns, interaction, ByNeuron(patterns)
         self.size, self.name, self.accuracy = patterns.rows.size, "packed", 2.0 ** -40
-        self.step_ns = census_ns(self.size, patterns.rows.count)
+        self.step_ns, self.pairwise = census_ns(self.size, patterns.rows.count), False
 
     cpdef Py_ssize_t nbytes(self):
         return self.columns.nbytes
@@ -58,7 +59,7 @@ cdef class Nonlinear(Storage):
             for b in range(probe.cues.count):
                 begin(&census, block.cues + (done + b) * self.size,
                       probe.cues.bits + b * probe.cues.stride, probe.overlaps + b * count, 1)
-                status |= self.deliver(&census, block, (done + b) * self.size)
+                status = status or self.deliver(&census, block, (done + b) * self.size)
             done += probe.cues.count
         free(probe.memory)
         free(census.memory)
@@ -67,7 +68,8 @@ cdef class Nonlinear(Storage):
     cdef int deliver(self, Census* census, const Step* block, Py_ssize_t start) noexcept nogil:
         """Finish the cue at offset `start`."""
         cdef Py_ssize_t j, unsure = 0
-        cdef Need need = SIGNS if block.firing.thresholds == NULL else DECISIONS
+        cdef bint by_gap = block.firing.thresholds == NULL and self.interaction.gap_decides
+        cdef Need need = SIGNS if by_gap else DECISIONS
         cdef double total
         cdef int finely
         if block.fired == NULL:
@@ -76,6 +78,8 @@ cdef class Nonlinear(Storage):
             for j in range(self.size):
                 total = census.sums[j]
                 if not census.errors[j] <= ACCURACY * fabs(total):
+                    if block.interruptible and interrupted():
+                        return -1
                     total = tallied_sum(census, self.interaction, j)
                 block.sums[start + j] = total
             return 0
@@ -87,6 +91,8 @@ cdef class Nonlinear(Storage):
                 break
         for j in range(self.size if unsure else 0):
             if block.fired[start + j] == UNSURE:
+                if block.interruptible and interrupted():
+                    return -1
                 total = tallied_sum(census, self.interaction, j)
                 kernels.decide(block, start, j, j + 1, &total, NULL, 0)
         return 0
@@ -111,7 +117,7 @@ cdef class Nonlinear(Storage):
                     at = b * self.size
                     overlaps_where_known(&self.patterns.rows, &probe, step.cues + at, masks + at)
                     begin(&census, step.cues + at, probe.cues.bits, probe.overlaps, 0)
-                    status |= self.deliver(&census, &step, at)
+                    status = status or self.deliver(&census, &step, at)
             free(probe.memory)
             free(census.memory)
             check(status)

@@ -10,7 +10,7 @@ w @ y[:, j] + u sum(w) - s[j] own[j], where own[j] is the diagonal that was left
 
 cimport numpy as cnp
 from libc.math cimport fabs, sqrt
-from libc.stdint cimport int8_t, int32_t
+from libc.stdint cimport int32_t, int8_t
 
 from hopfield._bits cimport Patterns
 from hopfield._buffers cimport check, data, new_vector, row_count

@@ -5,7 +5,7 @@ It takes signs from rounded weights, else sums from them, and last the neurons s
 
 cimport cython
 from libc.math cimport exp, fabs, rint, sqrt
-from libc.stdint cimport INT16_MAX, int8_t, int32_t, int64_t
+from libc.stdint cimport INT16_MAX, int32_t, int64_t, int8_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memchr, memset
 
@@ -18,6 +18,7 @@ from hopfield._storage.combination cimport Combination, combine, unit_for
 from hopfield._storage.storage cimport TIE
 from hopfield._storage.tracker cimport Tracker
 from hopfield._storage.weighted.outer_sum cimport COARSE, Cue, OuterSum, sum_of_spins
+from hopfield._threads cimport interrupted
 from hopfield._tuning cimport codes_pay, direct_sums_pay, many_columns
 
 from hopfield._storage.weighted.tracker import WeightedTracker
@@ -58,11 +59,11 @@ cdef class Weighted(OuterSum):
             any_rough |= rough[b].doubt >= 0
         if any_rough:
             status = self.add_rows(&targets, states, whole, 0, rough, block)
-        for b in range(n if status == 0 else 0):
-            if rough[b].doubt < 0 or has_many_unsure(block, cues[b].start):
-                status |= self.deliver_sums(&cues[b], block, weights, whole)
-            if block.fired != NULL and status == 0:
-                self.resolve(&cues[b], block, weights, whole)
+        for b in range(n):
+            if status == 0 and (rough[b].doubt < 0 or has_many_unsure(block, cues[b].start)):
+                status = self.deliver_sums(&cues[b], block, weights, whole)
+            if status == 0 and block.fired != NULL:
+                status = self.resolve(&cues[b], block, weights, whole)
         free(cues)
         return status
 
@@ -147,12 +148,14 @@ cdef class Weighted(OuterSum):
     cdef double slack_for(self, double error) noexcept nogil:
         return 4 + TIE * error / self.tolerance if self.tolerance else 0
 
-    cdef void resolve(self, Cue* cue, const Step* block, double* weights,
-                      int32_t* whole) noexcept nogil:
+    cdef int resolve(self, Cue* cue, const Step* block, double* weights,
+                     int32_t* whole) noexcept nogil:
         """Decide the unsure neurons: without the faint patterns if they cannot matter."""
         cdef Py_ssize_t j = next_unsure(block, cue.start, block.first)
         cdef double total = self.weigh(cue, weights) if j < block.last else 0, exact
         while j < block.last:
+            if block.interruptible and interrupted():
+                return -1
             exact = self.one_sum(weights, cue.skipped, total, block.cues + cue.start, j)
             if kernels.decide(block, cue.start, j, j + 1, &exact, self.rounding,
                               self.slack_for(self.faint_error) if cue.skipped else 0):
@@ -160,6 +163,7 @@ cdef class Weighted(OuterSum):
                 cue.overlaps, cue.skipped = whole, 0
                 total = self.weigh(cue, weights)
             j = next_unsure(block, cue.start, j)
+        return 0
 
     cdef double row(self, const int32_t* spins, double* weights) noexcept nogil:
         """The sums for a state in which this neuron is 1, and all others are 0."""

@@ -10,7 +10,7 @@ from hopfield._kernels.table cimport ceil_div, round_up
 from hopfield._storage.by_neuron cimport ByNeuron
 from hopfield._storage.factored cimport FactoredTracker
 from hopfield._storage.weighted.outer_sum cimport Cue, OuterSum, sum_of_spins
-from hopfield._tuning cimport weighted_visit_ns
+from hopfield._tuning cimport tally_ns, weighted_visit_ns
 
 
 cdef double call_estimate(void* tracker, Py_ssize_t neuron, bint sign_only,
@@ -44,7 +44,7 @@ cdef class WeightedTracker(FactoredTracker):
         signal = weighted.moments.peak * weighted.size * (1 - weighted.shift ** 2)
         self.drift = self.useless_slack = 4 + 0.75 * signal / self.rounding
         self.exact_ns, self.prompt = weighted_visit_ns(self.count), True
-        self.flip_ns = 2 * self.exact_ns
+        self.flip_ns, self.close_call_ns = 2 * self.exact_ns, tally_ns(self.count)
         self.improve()
 
     cdef void restart(self) noexcept nogil:
