@@ -27,6 +27,18 @@ jobs:
           python-version: "3.11"
       - run: .ci/run
 
+  lowest:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.10"
+      - run: .ci/lowest
+
   wheels:
     strategy:
       fail-fast: false
@@ -38,8 +50,8 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - uses: pypa/cibuildwheel@v3.2.1
-      - uses: actions/upload-artifact@v5
+      - uses: pypa/cibuildwheel@v4.4.0
+      - uses: actions/upload-artifact@v7
         with:
           name: wheels-${{ matrix.os }}
           path: wheelhouse/*.whl
