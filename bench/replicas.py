@@ -185,8 +185,9 @@ def on_a_graph(kind, size, batch, sweeps=30):
 
 
 def annealers(kind, size, replicas=64, sweeps=100):
-    """These visit in index order, by Metropolis's rule."""
-    W, temperature = graph(kind, size), temperature_for(kind)
+    """These visit in index order, by Metropolis's rule. They take every free flip, and hopfield
+    half, so the lattice is kept hot enough for both to reach equilibrium."""
+    W, temperature = graph(kind, size), 3.0 if kind == "lattice" else temperature_for(kind)
     size = W.shape[0]
     net, start = hopfield.HopfieldNetwork.from_weights(W), np.ones((replicas, size), bool)
     upper = sparse.triu(W, 1).tocoo()
