@@ -7,7 +7,7 @@ import pytest
 
 import hopfield
 from hopfield._kernels import dispatch
-from hopfield._tuning import limits
+from hopfield._system.tuning import limits
 
 os.environ["MPLBACKEND"] = "Agg"
 

@@ -8,12 +8,13 @@ import numpy as np
 import pytest
 
 import hopfield
-from hopfield import _types, network, simulation
+from hopfield import network, simulation
 from hopfield._dynamics.recorder import RECORDS
 from hopfield._dynamics.settle import STATUSES
 from hopfield._dynamics.walker import DYNAMICS, UPDATES
-from hopfield._model import TIES
+from hopfield._model.model import TIES
 from hopfield._rules import BY_NAME
+from hopfield._system import types as _types
 
 EXPORTS = {name: getattr(hopfield, name) for name in hopfield.__all__}
 

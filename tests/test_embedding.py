@@ -13,8 +13,9 @@ from helpers import linux, network, python, trained, weights
 from numpy.testing import assert_allclose, assert_array_equal
 
 import hopfield
-from hopfield import HopfieldException, HopfieldNetwork, Simulation, _machine, random_patterns
+from hopfield import HopfieldException, HopfieldNetwork, Simulation, random_patterns
 from hopfield._kernels import dispatch
+from hopfield._system import machine as _machine
 
 
 def together(*tasks):

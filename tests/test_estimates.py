@@ -7,7 +7,7 @@ from helpers import trained, weights
 from numpy.testing import assert_array_equal
 
 from hopfield import HopfieldNetwork, Simulation, corrupt, random_patterns
-from hopfield._tuning import limits
+from hopfield._system.tuning import limits
 from hopfield.rules import Covariance
 
 SIZE = 700
@@ -74,7 +74,7 @@ def test_a_run_goes_on_without_memory_for_a_sketch(rng, monkeypatch):
     net, start, cold = factored("hebb", rng)
     expected = Simulation(as_matrix(net), start, temperature=cold, rng=0).run(20, record="state")
     monkeypatch.setattr(limits, "patience", 0)
-    monkeypatch.setattr("hopfield._machine.usable_memory", lambda: SIZE**2 // 2)
+    monkeypatch.setattr("hopfield._system.machine.usable_memory", lambda: SIZE**2 // 2)
     found = Simulation(net, start, temperature=cold, rng=0).run(20, record="state")
     assert_array_equal(found.state, expected.state)
     assert net.nbytes < SIZE**2

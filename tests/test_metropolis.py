@@ -6,7 +6,7 @@ from helpers import lattice, weights
 from numpy.testing import assert_array_equal
 
 from hopfield import HopfieldNetwork, Simulation, random_patterns
-from hopfield._tuning import limits
+from hopfield._system.tuning import limits
 
 
 def ring(size, weight=1):

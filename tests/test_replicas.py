@@ -19,7 +19,7 @@ from helpers import (
 from numpy.testing import assert_allclose, assert_array_equal
 
 from hopfield import HopfieldException, HopfieldNetwork, Simulation, random_patterns
-from hopfield._tuning import limits
+from hopfield._system.tuning import limits
 
 EVERYTHING = ("energy", "overlaps", "state", "magnetization")
 

@@ -9,8 +9,9 @@ import pytest
 import reference
 from helpers import linux, python, trained
 
-from hopfield import HopfieldNetwork, Simulation, _machine, random_patterns, to_bipolar
+from hopfield import HopfieldNetwork, Simulation, random_patterns, to_bipolar
 from hopfield._storage import summed
+from hopfield._system import machine as _machine
 
 PRELUDE = """
 import re, numpy as np, pytest

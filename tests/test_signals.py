@@ -12,8 +12,8 @@ from numpy.testing import assert_array_equal
 
 import hopfield
 from hopfield import ContinuousMemory, HopfieldNetwork, Simulation, random_patterns
-from hopfield._current import Current
-from hopfield._tuning import limits
+from hopfield._system.current import Current
+from hopfield._system.tuning import limits
 from hopfield.rules import Exponential, Polynomial
 
 pytestmark = posix
@@ -206,7 +206,7 @@ def test_ctrl_c_ends_a_recall_on_every_thread(batch, threads, rng):
     net, cues = network("asymmetric", 400, 0, rng), random_patterns(batch, 400, rng=rng)
     interrupt(lambda: net.recall(cues, max_sweeps=10**12))
     meeting = threading.Barrier(threads)  # which a thread that is still recalling would miss
-    hopfield._threads.split(lambda *_: meeting.wait(30), threads, 1e6)
+    hopfield._system.threads.split(lambda *_: meeting.wait(30), threads, 1e6)
 
 
 @pytest.mark.parametrize("rule", ["storkey", "projection", "perceptron"])

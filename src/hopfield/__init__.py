@@ -9,7 +9,7 @@ is not an integer raises ``TypeError``, and ``rng`` takes what ``numpy.random.de
 """
 
 from hopfield import experiments, plot, rules
-from hopfield._threads import get_num_threads, set_num_threads
+from hopfield._system.threads import get_num_threads, set_num_threads
 from hopfield.config import __version__, show_config
 from hopfield.continuous import ContinuousMemory
 from hopfield.errors import HopfieldException, MatrixError, NeuralNetworkError

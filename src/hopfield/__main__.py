@@ -13,7 +13,7 @@ from hopfield import (
     random_patterns,
     show_config,
 )
-from hopfield._types import Bools
+from hopfield._system.types import Bools
 
 SIDE = 12
 ART = """

@@ -5,7 +5,7 @@ import platform
 import numpy as np
 
 from hopfield._kernels import dispatch
-from hopfield._threads import get_num_threads
+from hopfield._system.threads import get_num_threads
 
 __version__ = "0.4.0"
 

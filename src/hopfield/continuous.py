@@ -9,16 +9,16 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from hopfield._arrays import copy_rows, new_array
-from hopfield._checks import integer, network_size, option, read_beta, real_array
 from hopfield._continuous.exemplars import Exemplars, checked_cues
 from hopfield._continuous.model import ContinuousModel
-from hopfield._current import Current
+from hopfield._continuous.saved import to_arrays, to_model
 from hopfield._files import archive
-from hopfield._files.continuous import to_arrays, to_model
-from hopfield._inputs import as_rows, read_array, shaped_like
-from hopfield._per_neuron import read_mask
-from hopfield._types import Bools, Floats, Indices
+from hopfield._patterns.inputs import as_rows, read_array, shaped_like
+from hopfield._patterns.per_neuron import read_mask
+from hopfield._system.arrays import copy_rows, new_array
+from hopfield._system.checks import integer, network_size, option, read_beta, real_array
+from hopfield._system.current import Current
+from hopfield._system.types import Bools, Floats, Indices
 from hopfield.errors import HopfieldException, MatrixError, NeuralNetworkError
 from hopfield.recall import Recall
 

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hopfield._checks import integer, optional_module, within
 from hopfield._rules.rule import Rule
-from hopfield._types import Floats, RuleName, Seed
+from hopfield._system.checks import integer, optional_module, within
+from hopfield._system.types import Floats, RuleName, Seed
 from hopfield.errors import HopfieldException
 from hopfield.network import HopfieldNetwork
 from hopfield.patterns import corrupt, overlap, random_patterns

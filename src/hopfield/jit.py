@@ -12,10 +12,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from hopfield import _tickets
-from hopfield._checks import optional_module
+from hopfield._dynamics import handles
 from hopfield._dynamics.session import FAULTS, NO_MEMORY
-from hopfield._types import Floats, Seed, Spins, Update
+from hopfield._system.checks import optional_module
+from hopfield._system.types import Floats, Seed, Spins, Update
 from hopfield.errors import HopfieldException
 from hopfield.network import HopfieldNetwork
 
@@ -75,11 +75,11 @@ def open(
     >>> spins.tolist()
     [1, 1, 1, -1, -1]
     """
-    handle = _tickets.issue(net, dynamics, update, rng)
+    handle = handles.issue(net, dynamics, update, rng)
     try:
         yield handle
     finally:
-        _tickets.revoke(handle)
+        handles.revoke(handle)
 
 
 # The caller keeps the arrays alive, so counting references to them here would only cost time.
@@ -211,11 +211,11 @@ def _checked(result: int) -> int:
 
 def _link(symbol: str, *arguments: Any) -> Callable[..., int]:
     """A guarded call. Compiled code calls it by name, as an address cannot be cached."""
-    add_symbol(symbol, _tickets.SYMBOLS[symbol])
+    add_symbol(symbol, handles.SYMBOLS[symbol])
     by_name = types.ExternalFunction(
         symbol, types.int64(*map(from_dtype, map(np.dtype, arguments)))
     )
-    by_address = ctypes.CFUNCTYPE(ctypes.c_int64, *arguments)(_tickets.SYMBOLS[symbol])
+    by_address = ctypes.CFUNCTYPE(ctypes.c_int64, *arguments)(handles.SYMBOLS[symbol])
 
     def call(*values: Any) -> Any:
         return by_address(*values)

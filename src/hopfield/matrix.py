@@ -7,9 +7,9 @@ from typing import Any, cast
 
 import numpy as np
 
-from hopfield._checks import real_number
-from hopfield._editing import Loan
-from hopfield._types import Floats
+from hopfield._network.editing import Loan
+from hopfield._system.checks import real_number
+from hopfield._system.types import Floats
 from hopfield.errors import MatrixError
 
 

@@ -8,27 +8,27 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hopfield._arrays import copy_matrix
-from hopfield._bits import Patterns
-from hopfield._checks import integer, network_size, option, positive_number, real_number
-from hopfield._current import Current
 from hopfield._dynamics.settle import STATUSES, settle
 from hopfield._dynamics.walker import UPDATES, draw_seed
 from hopfield._files import archive
-from hopfield._files.network import to_arrays, to_model
-from hopfield._inputs import read_array, read_states, shaped_like
-from hopfield._lending import Lender
-from hopfield._model import Model
-from hopfield._overlaps import overlaps
-from hopfield._per_neuron import read_mask, read_partial, read_vector
+from hopfield._model.model import Model
+from hopfield._network.given import connected_model, given_model, qubo_terms, to_sparse
+from hopfield._network.lending import Lender
+from hopfield._network.likeness import Lookout
+from hopfield._network.saved import to_arrays, to_model
+from hopfield._patterns.bits import Patterns
+from hopfield._patterns.inputs import read_array, read_states, shaped_like
+from hopfield._patterns.overlaps import overlaps
+from hopfield._patterns.per_neuron import read_mask, read_partial, read_vector
 from hopfield._rules import new_model, read_rule, require_option
 from hopfield._rules.hebb import GENERAL
-from hopfield._rules.likeness import Lookout
 from hopfield._rules.outer import added, faded
 from hopfield._rules.rule import Rule
 from hopfield._rules.terms import Terms
-from hopfield._types import Bools, Floats, Indices, MatrixLike, RuleName, Seed, Update
-from hopfield._weights import connected_model, given_model, qubo_terms, to_sparse
+from hopfield._system.arrays import copy_matrix
+from hopfield._system.checks import integer, network_size, option, positive_number, real_number
+from hopfield._system.current import Current
+from hopfield._system.types import Bools, Floats, Indices, MatrixLike, RuleName, Seed, Update
 from hopfield.errors import HopfieldException, MatrixError, NeuralNetworkError
 from hopfield.matrix import Matrix
 from hopfield.recall import Recall
@@ -325,7 +325,9 @@ class HopfieldNetwork:
     def nbytes(self) -> int:
         """The bytes that the storage and the patterns take."""
         model = self._current.get()
-        return model.patterns.nbytes + model.storage.nbytes() + getattr(model.notes, "nbytes", 0)
+        return (
+            model.patterns.nbytes + model.storage.nbytes() + getattr(model.rule_state, "nbytes", 0)
+        )
 
     @property
     def patterns(self) -> Bools:

@@ -13,14 +13,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from hopfield._arrays import new_array
-from hopfield._checks import MAX_SIZE, integer, network_size, read_activity, real_number
-from hopfield._inputs import as_rows, read_array, read_bools, read_states, shaped_like
-from hopfield._overlaps import paired_overlaps
-from hopfield._sampling import fill_at_random, flip_exactly
-from hopfield._spins import float_spins, int_spins
-from hopfield._tuning import VALUES_AT_ONCE, VALUES_IN_CACHE
-from hopfield._types import Bools, Floats, Seed
+from hopfield._patterns.inputs import as_rows, read_array, read_bools, read_states, shaped_like
+from hopfield._patterns.overlaps import paired_overlaps
+from hopfield._patterns.sampling import fill_at_random, flip_exactly
+from hopfield._patterns.spins import float_spins, int_spins
+from hopfield._system.arrays import new_array
+from hopfield._system.checks import MAX_SIZE, integer, network_size, read_activity, real_number
+from hopfield._system.tuning import VALUES_AT_ONCE, VALUES_IN_CACHE
+from hopfield._system.types import Bools, Floats, Seed
 from hopfield.errors import HopfieldException
 
 

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hopfield._checks import option, optional_module
-from hopfield._inputs import as_rows
-from hopfield._types import Record
+from hopfield._patterns.inputs import as_rows
+from hopfield._system.checks import option, optional_module
+from hopfield._system.types import Record
 from hopfield.errors import HopfieldException
 from hopfield.patterns import to_bool
 from hopfield.simulation import Trace

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hopfield._types import Bools, Indices, Status
+from hopfield._system.types import Bools, Indices, Status
 
 
 class Recall(NamedTuple):

@@ -10,15 +10,15 @@ from typing import Any, Literal, TypeVar, cast
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hopfield._checks import integer, option, optional_module, within
 from hopfield._dynamics.chain import Chain
 from hopfield._dynamics.ensemble import Ensemble
 from hopfield._dynamics.recorder import RECORDS, Recorder
 from hopfield._dynamics.walker import DYNAMICS, UPDATES, draw_seed
-from hopfield._inputs import as_rows, read_array, read_states
-from hopfield._per_neuron import read_mask, read_vector
-from hopfield._spins import float_spins
-from hopfield._types import Bools, Floats, Indices, Record, Seed, Update
+from hopfield._patterns.inputs import as_rows, read_array, read_states
+from hopfield._patterns.per_neuron import read_mask, read_vector
+from hopfield._patterns.spins import float_spins
+from hopfield._system.checks import integer, option, optional_module, within
+from hopfield._system.types import Bools, Floats, Indices, Record, Seed, Update
 from hopfield.errors import HopfieldException, MatrixError
 from hopfield.network import HopfieldNetwork
 

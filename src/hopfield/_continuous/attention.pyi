@@ -3,7 +3,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from hopfield._continuous.exemplars import Exemplars
-from hopfield._types import Bools, Floats, Indices
+from hopfield._system.types import Bools, Floats, Indices
 
 class Attention:
     nearest: Indices

@@ -12,20 +12,20 @@ from libc.math cimport INFINITY, exp, expm1, fabs, log, log1p, sqrt
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memset
 
-from hopfield._buffers cimport data, new_vector
 from hopfield._continuous.exact cimport Expansion, add_product, largest_part
-from hopfield._continuous.exemplars cimport Exemplars, unit_for
+from hopfield._continuous.exemplars cimport Exemplars, normalizer
 from hopfield._continuous.screen cimport Screen, screen_of
 from hopfield._kernels.continuous cimport BLOCK, PATTERNS_TOGETHER, ByteCue, Reference, block_bytes
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport ceil_div, round_up
-from hopfield._storage.tracker cimport Memory
-from hopfield._threads cimport interrupted
-from hopfield._tuning cimport cues_for_screen, gain_ns, limits, products_pay, screen_ns
+from hopfield._system.buffers cimport data, new_vector
+from hopfield._system.memory cimport Memory
+from hopfield._system.threads cimport interrupted
+from hopfield._system.tuning cimport cues_for_screen, gain_ns, limits, products_pay, screen_ns
 
 import numpy as np
 
-from hopfield._threads import split
+from hopfield._system.threads import split
 
 cnp.import_array()
 
@@ -81,16 +81,16 @@ cdef class Attention:
         cdef double cost = cues * (screen_ns(self.size, self.count, group) / group
                                    + min(self.count, 50) * gain_ns(self.size))
         if cues < 16:
-            Desk(self, cues, True).work(start, stop)
+            Workspace(self, cues, True).work(start, stop)
         else:
             group = min(group, round_up(cues // 2, 8))
-            split(lambda a, b: Desk(self, group, False).work(start + a, start + b), cues, cost,
+            split(lambda a, b: Workspace(self, group, False).work(start + a, start + b), cues, cost,
                   group, uneven=cost > 10 * limits.worth_a_thread * cues / group)
 
 
 @cython.final
 @cython.internal
-cdef class Desk(Memory):
+cdef class Workspace(Memory):
     """One thread's working space, for a group of cues at a time."""
     cdef Attention job
     cdef Py_ssize_t group, size, count, blocks
@@ -168,7 +168,7 @@ cdef class Desk(Memory):
     cdef double screen_unit(self, Py_ssize_t cue) noexcept nogil:
         if self.job.euclidean:
             return self.job.screen.unit
-        return unit_for(kernels.peak(self.cue_of(cue), self.size))
+        return normalizer(kernels.peak(self.cue_of(cue), self.size))
 
     def screen_cues(self, Py_ssize_t start, Py_ssize_t n):
         """Fill `bounds`, with infinity where the screen cannot tell."""
@@ -202,7 +202,7 @@ cdef class Desk(Memory):
         cdef double largest = self.job.exemplars.largest
         if self.job.beta < INFINITY:
             magnitude = max(min(blur, largest), magnitude * 2.0 ** -400)
-        return unit_for(max(magnitude, largest * 2.0 ** -1000))
+        return normalizer(max(magnitude, largest * 2.0 ** -1000))
 
     cdef void look_from(self, Py_ssize_t pattern) noexcept nogil:
         cdef Focus* focus = &self.focus
@@ -216,17 +216,19 @@ cdef class Desk(Memory):
             shared.unit = focus.cue_unit = self.telling_unit(
                 max(focus.peak, kernels.peak(shared.pattern, size)), sqrt(1 / self.job.beta))
         else:
-            focus.cue_unit = unit_for(focus.peak)
+            focus.cue_unit = normalizer(focus.peak)
             shared.unit = self.telling_unit(largest, focus.cue_unit / self.job.beta)
         cdef Reference reference = shared[0]
         cdef double to_screen = self.job.screen.unit / reference.unit, unit = focus.cue_unit
         self.job.exemplars.load(pattern, reference.unit, reference.pattern)
         for j in range(size):
             reference.pull[j] = focus.cue[j] * unit - along * reference.pattern[j]
-        for j in range(size if focus.known != NULL else 0):
-            reference.pull[j] *= focus.known[j]
-        for j in range(size if reference.curvatures != NULL else 0):
-            reference.curvatures[j] = reference.curvature * focus.known[j]
+        if focus.known != NULL:
+            for j in range(size):
+                reference.pull[j] *= focus.known[j]
+        if reference.curvatures != NULL:
+            for j in range(size):
+                reference.curvatures[j] = reference.curvature * focus.known[j]
         cdef double square = kernels.dot(reference.pull, reference.pull, size)
         # A gain near zero has a difference at most twice as long as the pull, or as a pattern.
         focus.doubt = 1e-300 + (size + 8) * DBL_EPSILON * (
@@ -263,7 +265,8 @@ cdef class Desk(Memory):
         if self.job.euclidean:
             largest = cue_largest = max(largest, cue_largest)
         # Large units leave the most room below, for the products' low parts.
-        cdef double unit = unit_for(largest), cue_unit = unit_for(cue_largest), room = 2.0 ** 400
+        cdef double unit = normalizer(largest), cue_unit = normalizer(cue_largest)
+        cdef double room = 2.0 ** 400
         total.count = 0
         for j in range(self.size):
             if x[j] != r[j]:
@@ -387,10 +390,11 @@ cdef class Desk(Memory):
         cdef char* out = <char*>data(self.job.blends)
         if out != NULL:
             self.job.exemplars.load(self.focus.best, 1, values)
-            for j in range(size if share else 0):
-                if self.total[SUMS + j]:
-                    values[j] = reference.pattern[j] + share * self.total[SUMS + j]
-                    values[j] /= reference.unit
+            if share:
+                for j in range(size):
+                    if self.total[SUMS + j]:
+                        values[j] = reference.pattern[j] + share * self.total[SUMS + j]
+                        values[j] /= reference.unit
             for j in range(size):
                 if width == 4:
                     (<float*>out)[cue * size + j] = values[j]
@@ -400,7 +404,7 @@ cdef class Desk(Memory):
         self.job.exemplars.load(self.focus.best, 1, values)
         for j in range(size):
             values[j] -= self.focus.cue[j]
-        unit = unit_for(min(kernels.peak(values, size), DBL_MAX))
+        unit = normalizer(min(kernels.peak(values, size), DBL_MAX))
         kernels.scale(values, unit, size, values)
         cdef double energy = kernels.dot(values, values, size) / 2 / unit / unit
         if share:  # near 1, the mean's distance from 1 has the digits

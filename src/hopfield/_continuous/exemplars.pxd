@@ -1,7 +1,7 @@
 cimport cython
 from libc.math cimport frexp, ldexp
 
-from hopfield._rows cimport Rows
+from hopfield._patterns.rows cimport Rows
 
 
 @cython.final
@@ -18,7 +18,7 @@ cdef class Exemplars:
     cdef void load(self, Py_ssize_t index, double unit, double* out) noexcept nogil
 
 
-cdef inline double unit_for(double largest) noexcept nogil:
+cdef inline double normalizer(double largest) noexcept nogil:
     """A power of two that brings this to about 1, where squares neither overflow nor vanish."""
     cdef int exponent
     frexp(largest, &exponent)

@@ -3,7 +3,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hopfield._types import Floats
+from hopfield._system.types import Floats
 
 def checked_cues(rows: NDArray[Any], error: type[Exception]) -> Floats: ...
 

@@ -4,16 +4,16 @@ cimport cython
 cimport numpy as cnp
 from libc.math cimport INFINITY
 
-from hopfield._buffers cimport data, is_c_number, new_like
 from hopfield._kernels.continuous cimport BLOCK
 from hopfield._kernels.dispatch cimport kernels
-from hopfield._rows cimport Rows
-from hopfield._tuning cimport VALUES_IN_CACHE, convert_ns, limits
+from hopfield._patterns.rows cimport Rows
+from hopfield._system.buffers cimport data, is_c_number, new_like
+from hopfield._system.tuning cimport VALUES_IN_CACHE, convert_ns, limits
 
 import numpy as np
 
-from hopfield._arrays import new_array
-from hopfield._threads import split
+from hopfield._system.arrays import new_array
+from hopfield._system.threads import split
 
 cnp.import_array()
 

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from hopfield._continuous import products
 from hopfield._continuous.attention import Attention
 from hopfield._continuous.exemplars import Exemplars
-from hopfield._tuning import CUES_IN_A_PRODUCT, CUES_TO_PROBE
-from hopfield._types import Bools, Floats, Indices
+from hopfield._system.tuning import CUES_IN_A_PRODUCT, CUES_TO_PROBE
+from hopfield._system.types import Bools, Floats, Indices
 from hopfield.errors import MatrixError
 
 

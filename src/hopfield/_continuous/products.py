@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hopfield._arrays import matmul
 from hopfield._continuous.exemplars import Exemplars
 from hopfield._continuous.screen import screen_of
-from hopfield._tuning import VALUES_IN_CACHE
-from hopfield._types import Bools, Floats
+from hopfield._system.arrays import matmul
+from hopfield._system.tuning import VALUES_IN_CACHE
+from hopfield._system.types import Bools, Floats
 
 MOST_ROUNDINGS = 1024  # of the dtype, in a weight or an energy
 LEAST_CACHED = 20  # values in a pattern; one more for each would be too much beside fewer

@@ -4,7 +4,7 @@ from libc.stdint cimport int32_t, uint8_t
 
 from hopfield._continuous.exemplars cimport Exemplars
 from hopfield._kernels.continuous cimport ByteCue
-from hopfield._rows cimport Rows
+from hopfield._patterns.rows cimport Rows
 
 
 @cython.final

@@ -1,5 +1,5 @@
 from hopfield._continuous.exemplars import Exemplars
-from hopfield._types import Floats
+from hopfield._system.types import Floats
 
 class Screen:
     centre: Floats

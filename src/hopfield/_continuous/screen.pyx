@@ -9,16 +9,16 @@ from libc.math cimport rint
 from libc.stdint cimport INT32_MAX, int32_t, uint8_t
 from libc.string cimport memset
 
-from hopfield._buffers cimport data
-from hopfield._continuous.exemplars cimport Exemplars, unit_for
+from hopfield._continuous.exemplars cimport Exemplars, normalizer
 from hopfield._kernels.continuous cimport BLOCK, BlockNotes, ByteCue, Quantised, block_bytes
 from hopfield._kernels.dispatch cimport kernels
-from hopfield._rows cimport Rows
-from hopfield._tuning cimport convert_ns
+from hopfield._patterns.rows cimport Rows
+from hopfield._system.buffers cimport data
+from hopfield._system.tuning cimport convert_ns
 
 import numpy as np
 
-from hopfield._threads import split
+from hopfield._system.threads import split
 
 cnp.import_array()
 
@@ -54,7 +54,7 @@ cdef class Screen:
         """With no blocks."""
         self.size, self.fitted = exemplars.size, len(exemplars)
         self.blocks = Rows.of_bytes(block_bytes(self.size) + sizeof(BlockNotes))
-        self.unit = unit_for(exemplars.largest)
+        self.unit = normalizer(exemplars.largest)
         sample = exemplars.array()[::1 + self.fitted // 256]
         self.centre = np.zeros(self.size)
         for row in sample:
@@ -132,8 +132,9 @@ cdef class Screen:
         out.error, out.square = rounded.error, rounded.square
         for j in range(size):
             out.bytes[j] = whole[j] + out.zero
-        for j in range(size if out.known != NULL else 0):
-            out.known[j] = known[j]
+        if out.known != NULL:
+            for j in range(size):
+                out.known[j] = known[j]
         return near
 
     cdef void bound(self, const ByteCue* cues, Py_ssize_t count, Py_ssize_t first, Py_ssize_t last,

@@ -4,8 +4,8 @@ from typing import Any
 from numpy.random.bit_generator import ISeedSequence
 
 from hopfield._dynamics.recorder import Recorder
-from hopfield._model import Model
-from hopfield._types import Bools, Floats, States
+from hopfield._model.model import Model
+from hopfield._system.types import Bools, Floats, States
 
 class Chain:
     temperature: Any

@@ -5,12 +5,12 @@ cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int64_t, int8_t
 
-from hopfield._buffers cimport check, data
 from hopfield._dynamics.recorder cimport Recorder
 from hopfield._dynamics.walker cimport FINISHED, Walker
-from hopfield._model cimport Model
-from hopfield._threads cimport Lock
-from hopfield._tuning cimport limits, overlaps_ns
+from hopfield._model.model cimport Model
+from hopfield._system.buffers cimport check, data
+from hopfield._system.threads cimport Lock
+from hopfield._system.tuning cimport limits, overlaps_ns
 
 cnp.import_array()
 

@@ -1,7 +1,7 @@
 from numpy.random.bit_generator import ISeedSequence
 
 from hopfield._dynamics.chain import Chain
-from hopfield._types import Floats
+from hopfield._system.types import Floats
 
 class Ensemble(Chain):  # not a subclass, but it has the same methods
     def __init__(

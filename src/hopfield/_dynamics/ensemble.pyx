@@ -1,7 +1,7 @@
 """A simulation's replicas.
 
-They are a frozen snapshot, which a crew takes up and replaces about once a time slice. So whoever
-reads them, and whatever interrupts the crew, they stand after a whole number of sweeps.
+They are a frozen snapshot, which a runner takes up and replaces about once a time slice. So whoever
+reads them, and whatever interrupts the runner, they stand after a whole number of sweeps.
 """
 
 cimport cython
@@ -9,17 +9,17 @@ cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int64_t
 
-from hopfield._dynamics.crew cimport Crew
 from hopfield._dynamics.recorder cimport Recorder
-from hopfield._model cimport Model
+from hopfield._dynamics.runner cimport Runner
+from hopfield._model.model cimport Model
 from hopfield._storage.lanes cimport lane_width, worth_lanes
 from hopfield._storage.tracker cimport Tracker
-from hopfield._threads cimport Lock
-from hopfield._tuning cimport limits, one_visit_ns, overlaps_ns
+from hopfield._system.threads cimport Lock
+from hopfield._system.tuning cimport limits, one_visit_ns, overlaps_ns
 
 import numpy as np
 
-from hopfield._dynamics.crew import Snapshot, by_row
+from hopfield._dynamics.runner import Snapshot, by_row
 
 cnp.import_array()
 
@@ -33,7 +33,7 @@ cdef class Ensemble:
     cdef bint exchange
     cdef object snapshot
     cdef object latest_flips  # by the rows that the replicas had in that sweep
-    cdef Crew crew  # at the snapshot; None while it is at work
+    cdef Runner runner  # at the snapshot; None while it is at work
     cdef double flip_rate, exact_ns, flip_ns
     cdef Lock lock
 
@@ -62,12 +62,12 @@ cdef class Ensemble:
 
     def set_state(self, cnp.ndarray states):
         with self.lock:
-            crew, self.crew = self.crew, None
+            runner, self.runner = self.runner, None
             by_slot = (states.view(np.int8) > 0)[self.snapshot.rows]
             self.snapshot = self.snapshot._replace(states=by_slot)
-            if crew is not None:
-                crew.load(self.snapshot)
-                self.crew = crew
+            if runner is not None:
+                runner.load(self.snapshot)
+                self.runner = runner
 
     def checkpoint(self):
         return tuple(self.snapshot), (self.temperature, self.field, self.mask)
@@ -76,37 +76,40 @@ cdef class Ensemble:
         states, noise, *rest = fields
         self.snapshot = Snapshot(np.array(states, order="C"), np.array(noise, order="C"), *rest)
 
-    cdef Crew crew_for(self, Model model, cnp.ndarray field, cnp.ndarray mask, bint energy_wanted,
-                       bint afresh):
-        """Takes the crew out, or makes the one that suits the model and the latest flip rate."""
-        cdef Crew crew = self.crew
+    cdef Runner runner_for(self, Model model, cnp.ndarray field, cnp.ndarray mask,
+                           bint energy_wanted, bint afresh):
+        """Takes the runner out, or makes the one that suits the model and the latest flip rate."""
+        cdef Runner runner = self.runner
         cdef Tracker tracker
-        self.crew = None
+        self.runner = None
         model.prepare()
         if self.exchange:
             model.require_energy()
-        if crew is None or crew.model.storage is not model.storage:
-            crew, tracker = None, model.storage.tracker(self.update != "sync", False)
+        if runner is None or runner.model.storage is not model.storage:
+            runner, tracker = None, model.storage.tracker(self.update != "sync", False)
             self.exact_ns, self.flip_ns = tracker.exact_ns, tracker.flip_ns
         # Changing over costs about a sweep, so the present way is favoured.
-        cdef double rate = self.flip_rate * (1 if crew is None else 1.5 if crew.in_lanes else 0.7)
+        cdef double rate = self.flip_rate * (
+            1 if runner is None else 1.5 if runner.in_lanes else 0.7)
         cdef bint in_lanes = (
             (field is None or field.ndim == 1)
             and (self.update != "sync" or model.storage.name == "sparse")
             and worth_lanes(
                 model.storage.lanes_ns(), one_visit_ns(self.exact_ns, self.flip_ns, rate),
                 lane_width(self.replicas)))
-        if crew is None or crew.in_lanes != in_lanes:
-            crew = Crew(model, self.snapshot, self.update, self.dynamics, self.exchange, in_lanes)
-        crew.set_up(model, field, mask, energy_wanted, afresh)
-        return crew
+        if runner is None or runner.in_lanes != in_lanes:
+            runner = Runner(
+                model, self.snapshot, self.update, self.dynamics, self.exchange, in_lanes)
+        runner.set_up(model, field, mask, energy_wanted, afresh)
+        return runner
 
     def energy(self, Model model):
         model.require_energy()
         with self.lock:
-            start, crew = self.snapshot, self.crew_for(model, self.field, self.mask, True, False)
-            energies = crew.all_energies()
-            self.crew = crew if self.snapshot is start else None
+            start = self.snapshot
+            runner = self.runner_for(model, self.field, self.mask, True, False)
+            energies = runner.all_energies()
+            self.runner = runner if self.snapshot is start else None
             return energies
 
     def step(self, Model model):
@@ -117,7 +120,7 @@ cdef class Ensemble:
     def run(self, Model model, int64_t sweeps, cnp.ndarray temperatures, Recorder recorder, report):
         """`temperatures` broadcasts to (sweeps, R). Returns the sweep count afterwards."""
         cdef int64_t done = 0, count = 1
-        cdef Crew crew
+        cdef Runner runner
         cdef bint energy_wanted = recorder.energy is not None
         temperatures = np.broadcast_to(temperatures, (sweeps, self.replicas))
         cdef double extra_ns = 200 + self.replicas * (  # a sweep's, to measure the states
@@ -127,18 +130,19 @@ cdef class Ensemble:
             field, mask = self.field, self.mask  # another thread may set them meanwhile
             while done < sweeps:
                 start = self.snapshot
-                crew = self.crew_for(model, field, mask, energy_wanted, energy_wanted and done == 0)
-                crew.recorder, crew.temperatures, crew.done = recorder, temperatures, done
+                runner = self.runner_for(
+                    model, field, mask, energy_wanted, energy_wanted and done == 0)
+                runner.recorder, runner.temperatures, runner.done = recorder, temperatures, done
                 # The first round is short, to learn the flip rate.
                 count = <int64_t>max(1, min(16.0 * count if done else 2, sweeps - done,
-                                            4 * limits.time_slice / (crew.sweep_ns + extra_ns)))
-                crew.advance(count)
-                snapshot, crew.recorder = crew.snapshot(), None
+                                            4 * limits.time_slice / (runner.sweep_ns + extra_ns)))
+                runner.advance(count)
+                snapshot, runner.recorder = runner.snapshot(), None
                 if self.snapshot is not start:
                     raise RuntimeError("A signal handler changed the simulation it interrupted")
-                self.snapshot, self.crew = snapshot, crew
-                self.latest_flips = by_row(crew.flips, start.rows)
-                self.flip_rate = crew.flips.sum() / <double>(self.replicas * self.size)
+                self.snapshot, self.runner = snapshot, runner
+                self.latest_flips = by_row(runner.flips, start.rows)
+                self.flip_rate = runner.flips.sum() / <double>(self.replicas * self.size)
                 done += count
                 if report is not None:
                     report(done)

@@ -1,7 +1,7 @@
 cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t, int8_t, uint32_t
 
-from hopfield._model cimport Model
+from hopfield._model.model cimport Model
 
 
 cdef class Group:

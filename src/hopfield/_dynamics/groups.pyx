@@ -5,12 +5,12 @@ cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t, int8_t, uint32_t
 from libc.string cimport memcpy
 
-from hopfield._buffers cimport data, new_vector
 from hopfield._dynamics.walker cimport RANDOM, Walker
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.lanes cimport LaneState
-from hopfield._model cimport Model
+from hopfield._model.model cimport Model
 from hopfield._storage.lanes cimport Lanes
+from hopfield._system.buffers cimport data, new_vector
 
 cnp.import_array()
 

@@ -2,7 +2,7 @@ cimport cython
 cimport numpy as cnp
 from libc.stdint cimport int64_t, int8_t
 
-from hopfield._model cimport Model
+from hopfield._model.model cimport Model
 
 
 @cython.final

@@ -1,7 +1,7 @@
 from collections.abc import Collection
 
-from hopfield._model import Model
-from hopfield._types import Bools, Floats
+from hopfield._model.model import Model
+from hopfield._system.types import Bools, Floats
 
 RECORDS: tuple[str, ...]
 

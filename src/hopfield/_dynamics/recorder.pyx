@@ -4,15 +4,15 @@ cimport cython
 cimport numpy as cnp
 from libc.stdint cimport int64_t, int8_t
 
-from hopfield._buffers cimport data
-from hopfield._model cimport Model
-from hopfield._overlaps cimport write_overlaps
+from hopfield._model.model cimport Model
+from hopfield._patterns.overlaps cimport write_overlaps
+from hopfield._system.buffers cimport data
 
 import math
 
 import numpy as np
 
-from hopfield._arrays import new_array
+from hopfield._system.arrays import new_array
 
 cnp.import_array()
 

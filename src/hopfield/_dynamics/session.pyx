@@ -8,8 +8,8 @@ from libc.string cimport memcmp, memcpy
 from hopfield._dynamics.walker cimport Walker
 from hopfield._kernels.table cimport Step, sums_of
 
-from hopfield._checks import option
 from hopfield._dynamics.walker import DYNAMICS, UPDATES, draw_seed
+from hopfield._system.checks import option
 
 FAULTS = (
     "",
@@ -38,11 +38,11 @@ cdef class Session(Walker):
         # These are copies, or each write to `out` might change them, and so be done singly.
         cdef Py_ssize_t j, size = self.size
         cdef int8_t* fired = self.fired
-        cdef Step whole = sums_of(spins, size, NULL)
-        whole.firing, whole.fired = self.model.thresholds.firing, fired
+        cdef Step step = sums_of(spins, size, NULL)
+        step.firing, step.fired = self.model.thresholds.firing, fired
         if not are_spins(spins, size):
             return -BAD_SPINS
-        if self.model.storage.step(&whole) < 0:
+        if self.model.storage.step(&step) < 0:
             return -NO_MEMORY
         for j in range(size):
             out[j] = 2 * fired[j] - 1
@@ -53,9 +53,10 @@ cdef class Session(Walker):
         cdef Py_ssize_t j
         if not temperature >= 0:
             return -BAD_TEMPERATURE
-        for j in range(self.size if field != NULL else 0):
-            if not isfinite(field[j]):
-                return -BAD_FIELD
+        if field != NULL:
+            for j in range(self.size):
+                if not isfinite(field[j]):
+                    return -BAD_FIELD
         if self.stale or memcmp(spins, self.spins, self.size):
             if not are_spins(spins, self.size):
                 return -BAD_SPINS

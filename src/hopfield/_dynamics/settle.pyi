@@ -2,8 +2,8 @@ import numpy as np
 from numpy.random.bit_generator import ISeedSequence
 from numpy.typing import NDArray
 
-from hopfield._model import Model
-from hopfield._types import Bools, States
+from hopfield._model.model import Model
+from hopfield._system.types import Bools, States
 
 STATUSES: tuple[str, ...]
 

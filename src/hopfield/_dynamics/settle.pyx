@@ -10,19 +10,20 @@ from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int32_t, int64_t, int8_t, uint32_t
 from libc.string cimport memcmp, memcpy
 
-from hopfield._buffers cimport check, data, new_like, new_vector, row_count
 from hopfield._dynamics.groups cimport row_for
 from hopfield._dynamics.walker cimport FINISHED, Walker, shuffle
 from hopfield._kernels.dispatch cimport kernels
-from hopfield._model cimport Model
+from hopfield._model.model cimport Model
 from hopfield._storage.lanes cimport Lanes, lane_width, worth_lanes
 from hopfield._storage.storage cimport Storage
-from hopfield._storage.tracker cimport Memory, Tracker
-from hopfield._tuning cimport (
+from hopfield._storage.tracker cimport Tracker
+from hopfield._system.buffers cimport check, data, new_like, new_vector, row_count
+from hopfield._system.memory cimport Memory
+from hopfield._system.tuning cimport (
     CUES_WORTH_STEPS, HOLD_NS, STORED_ORDERS, VALUES_AT_ONCE, limits, one_visit_ns, recall_ns,
 )
 
-from hopfield._threads import split
+from hopfield._system.threads import split
 
 cnp.import_array()
 
@@ -151,8 +152,9 @@ cdef class Batch:
             cue = (<int64_t*>data(moving))[b]
             old, new = <int8_t*>row_for(now, b), <int8_t*>row_for(after, b)
             clamp = <int8_t*>row_for(self.clamp, cue)
-            for j in range(size if clamp != NULL else 0):
-                new[j] ^= clamp[j] & (new[j] ^ (old[j] > 0))
+            if clamp != NULL:
+                for j in range(size):
+                    new[j] ^= clamp[j] & (new[j] ^ (old[j] > 0))
             returned = before is not None and not kernels.differences(
                 <int8_t*>row_for(before, b), new, size)
             if self.judge(cue, kernels.differences(old, new, size) > 0, returned) == MOVING:
@@ -227,7 +229,9 @@ cdef class Settler(Memory):
                     self.walk(start, cues + start * size, NULL)
                 else:
                     self.start_in_lanes(start, width)
-                    for b in range(width * (not self.batch.abandoned)):
+                    if self.batch.abandoned:
+                        break
+                    for b in range(width):
                         if (<int8_t*>data(self.batch.statuses))[start + b] == MOVING:
                             self.walk(
                                 start + b, states + (start + b) * size, self.earlier + b * size)

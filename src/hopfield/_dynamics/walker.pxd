@@ -4,7 +4,7 @@ from numpy.random cimport bitgen_t
 
 from hopfield._kernels.firing cimport Firing
 from hopfield._kernels.visits cimport Acceptance
-from hopfield._model cimport Model
+from hopfield._model.model cimport Model
 from hopfield._storage.tracker cimport Tracker
 
 
@@ -22,7 +22,7 @@ cdef struct Segment:
     Py_ssize_t count, done
     int32_t neurons[SEGMENT]
     uint64_t draws[SEGMENT >> 3]  # see `Visits` for these two
-    int32_t whole_draws[SEGMENT]
+    int32_t full_draws[SEGMENT]
 
 
 cdef class Walker:

@@ -1,6 +1,6 @@
 from numpy.random.bit_generator import ISeedSequence
 
-from hopfield._types import Seed
+from hopfield._system.types import Seed
 
 UPDATES: tuple[str, ...]
 DYNAMICS: tuple[str, ...]

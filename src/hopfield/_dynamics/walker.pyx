@@ -5,14 +5,14 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, int8_t, uint32_t, uint64_t, uint8_t
 from numpy.random cimport bitgen_t
 
-from hopfield._buffers cimport data, new_vector
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.firing cimport TOSS
 from hopfield._kernels.table cimport ceil_div
 from hopfield._kernels.visits cimport Acceptance, Visits, flip_threshold, next_draw
-from hopfield._model cimport Model
-from hopfield._random cimport bits_of, draw_below
-from hopfield._tuning cimport limits, visits_ns
+from hopfield._model.model cimport Model
+from hopfield._system.buffers cimport data, new_vector
+from hopfield._system.random cimport bits_of, draw_below
+from hopfield._system.tuning cimport limits, visits_ns
 
 import numpy as np
 
@@ -171,12 +171,12 @@ cdef class Walker:
             for k in range(count):
                 segment.neurons[free] = order[k]
                 if self.replica:
-                    segment.whole_draws[free] = segment.whole_draws[k]
+                    segment.full_draws[free] = segment.full_draws[k]
                 free += not self.clamp[order[k]]
             order = segment.neurons
         if self.replica:
             for k in range(free):
-                (<uint8_t*>segment.draws)[k] = segment.whole_draws[k] >> 23
+                (<uint8_t*>segment.draws)[k] = segment.full_draws[k] >> 23
         else:
             for k in range(ceil_div(free, 8)):
                 segment.draws[k] = self.bits.next_uint64(self.bits.state) if noisy else 0
@@ -190,7 +190,7 @@ cdef class Walker:
         cdef int k
         noise = self.noise
         for k in range(count):
-            self.segment.whole_draws[k] = next_draw(noise, counter + k)
+            self.segment.full_draws[k] = next_draw(noise, counter + k)
         self.noise, self.counter = noise, counter + count
 
     cdef void visit_some(self, double temperature) noexcept nogil:
@@ -202,7 +202,7 @@ cdef class Walker:
             visits.count = <Py_ssize_t>max(1, limits.time_slice / self.tracker.close_call_ns)
         visits.order = segment.order + segment.done
         visits.draws = <uint8_t*>segment.draws + segment.done
-        visits.whole_draws = &segment.whole_draws[segment.done] if self.replica else NULL
+        visits.full_draws = &segment.full_draws[segment.done] if self.replica else NULL
         visits.spins, visits.firing, visits.diagonal = self.spins, self.firing, self.diagonal
         visits.postponed = self.order + self.flips if self.update == SYNC else NULL
         visits.temperature, visits.bits = self.in_units(temperature), self.bits

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hopfield._files.replace import write_to_path
-from hopfield._machine import require_memory
+from hopfield._system.machine import require_memory
 from hopfield.errors import HopfieldException
 
 T = TypeVar("T")

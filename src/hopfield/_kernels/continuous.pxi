@@ -111,8 +111,9 @@ cdef void bound_similarities(const uint8_t* block, Py_ssize_t size, const ByteCu
     cdef int32_t known_squares[CUES_IN_REGISTERS * BLOCK]
     cdef Py_ssize_t k, top = 0, groups = ceil_div(size, 4)
     cdef int b, n
-    for k in range(block_bytes(size) if cues.known != NULL else 0):
-        squares[k] = <uint16_t>(<int8_t>block[k] * <int8_t>block[k]) >> 7
+    if cues.known != NULL:
+        for k in range(block_bytes(size)):
+            squares[k] = <uint16_t>(<int8_t>block[k] * <int8_t>block[k]) >> 7
     while top < count:
         n = min(count - top, <Py_ssize_t>CUES_IN_REGISTERS)
         for b in range(n):
@@ -180,10 +181,11 @@ cdef inline void gains_of(const Reference* reference, const real** x, int count,
             for k in range(count):
                 step = difference_at(x[k] + j, r + j, same_reals(reference.unit))
                 vectors[k][v] += step * ((<const reals*>(pull + j))[0] - curvature * step)
-    for k in range(count if n >= 16 else 0):
-        for v in range(per_block):
-            (<reals*>lanes)[v] = vectors[k][v]
-        gains[k] += sum_sixteen(lanes)
+    if n >= 16:
+        for k in range(count):
+            for v in range(per_block):
+                (<reals*>lanes)[v] = vectors[k][v]
+            gains[k] += sum_sixteen(lanes)
 
 
 cdef void similarity_gains(const Reference* reference, const void** patterns, int count,

@@ -5,7 +5,7 @@ import os
 
 from cpython.pycapsule cimport PyCapsule_GetPointer
 
-from hopfield._checks import option
+from hopfield._system.checks import option
 
 
 cdef extern from "cpu.h":

@@ -12,7 +12,7 @@ from hopfield._kernels.lanes cimport *
 from hopfield._kernels.simd cimport *
 from hopfield._kernels.table cimport *
 from hopfield._kernels.visits cimport *
-from hopfield._tuning cimport FLIPS_WORTH_INT32, planes_beat_lanes
+from hopfield._system.tuning cimport FLIPS_WORTH_INT32, planes_beat_int16
 
 include "values.pxi"
 include "bits.pxi"

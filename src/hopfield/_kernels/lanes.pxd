@@ -15,7 +15,7 @@ cdef struct Columns:  # each neuron's inputs, in ascending order
     const double* values
     const double* totals  # each neuron's sum of them
 
-cdef struct Outputs:  # each neuron's, rounded: see fanout.pyx
+cdef struct Outputs:  # each neuron's, rounded: see outputs.pyx
     const int64_t* starts
     const uint32_t* words  # NULL if the columns are the outputs too
     int target_bits

@@ -361,7 +361,8 @@ cdef void measure_lanes(LaneState* state) noexcept nogil:
         for b in range(lanes):
             state.couplings[b] -= 0.5 * (pair[2 * b] * pair[2 * b]
                                          + pair[2 * b + 1] * pair[2 * b + 1])
-    for j in range(state.size if state.source.patterns == NULL else 0):
-        column_sums(&state.source.columns, state.words, j, LANES, sums)
-        for b in range(LANES):
-            state.couplings[b] -= sums[b] * ((state.words[j] >> b & 1) - 0.5)
+    if state.source.patterns == NULL:
+        for j in range(state.size):
+            column_sums(&state.source.columns, state.words, j, LANES, sums)
+            for b in range(LANES):
+                state.couplings[b] -= sums[b] * ((state.words[j] >> b & 1) - 0.5)

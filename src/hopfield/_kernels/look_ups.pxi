@@ -38,18 +38,19 @@ cdef inline bint find_runs(Subsets* subsets, const int32_t* weights, Py_ssize_t 
             mass += abs(<int>weights[b * count + p])
         most = max(most, mass)
     subsets.runs = 1
-    for code in range(subsets.depth if used + most > INT16_MAX else 0):
-        most = 0
-        for b in range(subsets.cues):
-            mass = 0
-            for p in range(ROWS_A_CODE * code, min(count, ROWS_A_CODE * (code + 1))):
-                mass += abs(<int>weights[b * count + p])
-            most = max(most, mass)
-        if most > INT16_MAX:
-            return False
-        if used + most > INT16_MAX:
-            subsets.ends[subsets.runs - 1], subsets.runs, used = code, subsets.runs + 1, 0
-        used += most
+    if used + most > INT16_MAX:
+        for code in range(subsets.depth):
+            most = 0
+            for b in range(subsets.cues):
+                mass = 0
+                for p in range(ROWS_A_CODE * code, min(count, ROWS_A_CODE * (code + 1))):
+                    mass += abs(<int>weights[b * count + p])
+                most = max(most, mass)
+            if most > INT16_MAX:
+                return False
+            if used + most > INT16_MAX:
+                subsets.ends[subsets.runs - 1], subsets.runs, used = code, subsets.runs + 1, 0
+            used += most
     subsets.ends[subsets.runs - 1] = subsets.depth
     return True
 
@@ -84,7 +85,7 @@ cdef inline void look_up_run(const shorts* codes, const shorts* tables, Py_ssize
 
 
 cdef inline void deliver_wide(const int32_t* on, const uint64_t* cue, int32_t cue_weight,
-                              int32_t total, const Rough* rough, const Step* step,
+                              int32_t total, const Rounded* rounded, const Step* step,
                               Py_ssize_t row_start, Py_ssize_t j) noexcept nogil:
     """Finish up to 64 neurons from j on, given the weight of the rows that have each one on."""
     cdef Py_ssize_t n = min(64, step.last - j), k
@@ -95,12 +96,12 @@ cdef inline void deliver_wide(const int32_t* on, const uint64_t* cue, int32_t cu
     for k in range(64 // INT_LANES):
         (<ints*>sums)[k] = ((<const ints*>on)[k] << 1) + add_ints_where(
             same_ints(-total - cue_weight), lane_bits(cue, k, INT_LANES), same_ints(2 * cue_weight))
-    if rough == NULL:
+    if rounded == NULL:
         for k in range(64):
             wide[k] = sums[k]
         deliver(step, row_start, j, n, wide)
         return
-    doubt = min(rough.doubt, INT32_MAX)
+    doubt = min(rounded.doubt, INT32_MAX)
     for k in range(64):
         fired[k] = 1 if sums[k] > doubt else UNSURE if sums[k] >= -doubt else 0
     if n == 64:  # a constant length is copied inline
@@ -111,7 +112,8 @@ cdef inline void deliver_wide(const int32_t* on, const uint64_t* cue, int32_t cu
 
 cdef inline void look_up_tile(const shorts* codes, const Subsets* subsets, int n,
                               const BitRows* cues, Py_ssize_t top, int32_t cue_weight,
-                              const Rough* rough, const Step* step, Py_ssize_t j) noexcept nogil:
+                              const Rounded* rounded, const Step* step,
+                              Py_ssize_t j) noexcept nogil:
     """Deliver the neurons from j on, for a constant number n of cues from `top` on."""
     cdef shorts on[4 * CUES_A_TILE]
     cdef shorts lanes[64]
@@ -119,7 +121,7 @@ cdef inline void look_up_tile(const shorts* codes, const Subsets* subsets, int n
     cdef int32_t wide[CUES_A_TILE * CODE_TILE]
     cdef Py_ssize_t run, b, half, k
     cdef const uint64_t* cue
-    cdef bint narrow = subsets.runs == 1 and rough == NULL
+    cdef bint narrow = subsets.runs == 1 and rounded == NULL
     for run in range(subsets.runs):
         look_up_run(
             codes, subsets.tables, subsets.ends[run - 1] if run else 0, subsets.ends[run], n, on)
@@ -137,20 +139,20 @@ cdef inline void look_up_tile(const shorts* codes, const Subsets* subsets, int n
                 deliver_lanes(lanes, step, (top + b) * cues.size, j + 64 * half)
             else:
                 deliver_wide(wide + CODE_TILE * b + 64 * half, cue,
-                             cue_weight if rough == NULL else rough[top + b].cue_weight,
-                             subsets.totals[b], rough + top + b if rough != NULL else NULL, step,
-                             (top + b) * cues.size, j + 64 * half)
+                             cue_weight if rounded == NULL else rounded[top + b].cue_weight,
+                             subsets.totals[b], rounded + top + b if rounded != NULL else NULL,
+                             step, (top + b) * cues.size, j + 64 * half)
 
 
 cdef int sum_by_look_ups(const BitRows* rows, const uint16_t* codes, const BitRows* cues,
-                         const int32_t* weights, int32_t cue_weight, const Rough* rough,
+                         const int32_t* weights, int32_t cue_weight, const Rounded* rounded,
                          const Step* step) noexcept nogil:
     """`weighted_sum`, given the rows' codes. A cue's absolute weights must sum to under 2**29.
 
     If some weights are too large for int16, the planes take over and do all the cues again.
     """
     if SHORT_LANES != 32:
-        return weighted_sum(rows, cues, weights, cue_weight, rough, step)
+        return weighted_sum(rows, cues, weights, cue_weight, rounded, step)
     cdef Py_ssize_t count = rows.count, depth = ceil_div(count, ROWS_A_CODE), top = 0, five, b, tile
     cdef Subsets subsets
     cdef const shorts* column
@@ -171,10 +173,10 @@ cdef int sum_by_look_ups(const BitRows* rows, const uint16_t* codes, const BitRo
             column = <const shorts*>(codes + tile * depth * CODE_TILE)
             if subsets.cues == 1:
                 look_up_tile(
-                    column, &subsets, 1, cues, top, cue_weight, rough, step, tile * CODE_TILE)
+                    column, &subsets, 1, cues, top, cue_weight, rounded, step, tile * CODE_TILE)
             else:
-                look_up_tile(column, &subsets, CUES_A_TILE, cues, top, cue_weight, rough, step,
+                look_up_tile(column, &subsets, CUES_A_TILE, cues, top, cue_weight, rounded, step,
                              tile * CODE_TILE)
         top += subsets.cues
     free(memory)
-    return 0 if top == cues.count else sum_in_planes(rows, cues, weights, cue_weight, rough, step)
+    return 0 if top == cues.count else sum_in_planes(rows, cues, weights, cue_weight, rounded, step)

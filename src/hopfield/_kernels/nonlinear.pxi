@@ -187,8 +187,9 @@ cdef double cubic_sum(void* squares, const int8_t* spins, Py_ssize_t neuron) noe
                     sums[k], shorts_where(lane_bits(bits, 4 * four + k, SHORT_LANES), m), m)
         if small:
             on += sum_ints((sums[0] + sums[1]) + (sums[2] + sums[3]))
-        for k in range(0 if small else 4):
-            on += sum_wide(sums[k])
+        else:
+            for k in range(4):
+                on += sum_wide(sums[k])
         start += run
     own = 4 * (2 * count_set(bits, state.depth) - state.count) - 6 * spins[neuron] * state.total
     return (3 * (2 * on - state.squares) + own) * state.scale

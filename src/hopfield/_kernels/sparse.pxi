@@ -105,8 +105,9 @@ cdef void count_unlike(const uint64_t* own, const uint64_t* others, const int32_
     cdef Py_ssize_t part, top, four, k, length, whole = n // 4
     cdef int32_t last[4]
     cdef uint64_t counts
-    for k in range(4 if n % 4 else 0):
-        last[k] = sources[min(4 * whole + k, n - 1)]
+    if n % 4:
+        for k in range(4):
+            last[k] = sources[min(4 * whole + k, n - 1)]
     for part in range(ceil_div(depth, 1000)):
         top, length = 1000 * part, min(1000, depth - 1000 * part)
         for four in range(whole):

@@ -73,8 +73,8 @@ cdef inline bint close_call(Visits* visits, const tracked* state, Py_ssize_t k, 
     resolve(visits, state, j, &cost, lower)
     if cost.value < lower:
         return True
-    if visits.whole_draws != NULL:
-        u = uniform(visits.whole_draws[k])
+    if visits.full_draws != NULL:
+        u = uniform(visits.full_draws[k])
     elif visits.temperature > 0:
         u = (visits.draws[k] + visits.bits.next_double(visits.bits.state)) / 256
     elif visits.firing.ties == TOSS:

@@ -43,7 +43,7 @@ cdef struct Step:  # a block of one synchronous step; each array has N entries a
     double* sums  # ...or s @ W
     bint interruptible  # its caller can take a signal handler's exception
 
-cdef struct Rough:  # what comes with one cue's rounded weights
+cdef struct Rounded:  # what comes with one cue's rounded weights
     int32_t cue_weight
     int64_t doubt  # a sum this close to zero decides nothing
 
@@ -98,11 +98,11 @@ cdef struct Kernels:
     int32_t largest(const int32_t* values, Py_ssize_t n) noexcept nogil
     # weighted_sum.pxi
     int weighted_sum(const BitRows* rows, const BitRows* cues, const int32_t* weights,
-                     int32_t cue_weight, const Rough* rough, const Step* step) noexcept nogil
+                     int32_t cue_weight, const Rounded* rounded, const Step* step) noexcept nogil
     # look_ups.pxi
     void write_codes(const BitRows* rows, uint16_t* codes) noexcept nogil
     int sum_by_look_ups(const BitRows* rows, const uint16_t* codes, const BitRows* cues,
-                        const int32_t* weights, int32_t cue_weight, const Rough* rough,
+                        const int32_t* weights, int32_t cue_weight, const Rounded* rounded,
                         const Step* step) noexcept nogil
     # weights.pxi
     double peak(const double* values, Py_ssize_t n) noexcept nogil

@@ -17,8 +17,9 @@ cdef inline void tabulate(const weight* values, const RealRows* rows, Py_ssize_t
             memset(x[k], 0, STRIP_BYTES)
             if top + k < rows.count:
                 memcpy(x[k], values + (top + k) * rows.stride, n * sizeof(weight))
-        for j in range(STRIP_BYTES // 64 if top + k + 32 < rows.count else 0):
-            prefetch(<const char*>(values + (top + k + 32) * rows.stride) + 64 * j)
+        if top + k + 32 < rows.count:
+            for j in range(STRIP_BYTES // 64):
+                prefetch(<const char*>(values + (top + k + 32) * rows.stride) + 64 * j)
     for j in range(width):
         low[2], low[3] = x[1][j] - x[0][j], x[1][j] + x[0][j]
         high[2], high[3] = x[3][j] - x[2][j], x[3][j] + x[2][j]

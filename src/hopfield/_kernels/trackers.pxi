@@ -26,8 +26,9 @@ cdef inline bint stays_narrow(Overlaps state, Py_ssize_t flips) noexcept nogil:
     """Whether each overlap fits int16 through so many flips, and their sums int32."""
     cdef int largest = 0
     cdef Py_ssize_t p
-    for p in range(state.count if state.size > INT16_MAX else 0):
-        largest = max(largest, abs(<int>state.overlaps[p]))
+    if state.size > INT16_MAX:
+        for p in range(state.count):
+            largest = max(largest, abs(<int>state.overlaps[p]))
     return largest + 2 * flips <= INT16_MAX and state.count <= 60000
 
 

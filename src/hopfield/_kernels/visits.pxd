@@ -50,7 +50,7 @@ cdef struct Acceptance:  # bounds on `flip_threshold` from the first eight bits 
 cdef struct Visits:
     const int32_t* order  # the neurons to visit
     const uint8_t* draws  # eight random bits a visit
-    const int32_t* whole_draws  # a replica's, which those are the top of; else NULL
+    const int32_t* full_draws  # a replica's, which those are the top of; else NULL
     Py_ssize_t count
     int8_t* spins
     int32_t* postponed  # unless NULL, flips are listed here and not made

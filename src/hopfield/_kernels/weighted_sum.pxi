@@ -114,7 +114,7 @@ cdef inline void deliver_lanes(const shorts* lanes, const Step* step, Py_ssize_t
         deliver(step, row_start, j, n, wide)
 
 
-cdef inline void sum_in_lanes(const BitRows* rows, const uint64_t* cue, const int32_t* weights,
+cdef inline void sum_in_int16(const BitRows* rows, const uint64_t* cue, const int32_t* weights,
                               int32_t cue_weight, const Step* step,
                               Py_ssize_t row_start) noexcept nogil:
     cdef Py_ssize_t w, p, count = rows.count, stride = rows.stride
@@ -269,30 +269,42 @@ cdef inline words sums_above(const Count* count, int64_t bar) noexcept nogil:
     cdef int64_t half = min(count.total + bar, 2 * count.total) >> 1
     cdef words above = same_words(-(half < 0))
     cdef int k
-    for k in range(count.depth if half >= 0 else 0):
-        above = majority(above, count.planes[k], same_words((half >> k & 1) - 1))
+    if half >= 0:
+        for k in range(count.depth):
+            above = majority(above, count.planes[k], same_words((half >> k & 1) - 1))
     return above
 
 
-cdef void read_planes(const Count* count, words cue, const Rough* rough, const Step* step,
+cdef inline void mark_unsure(words close, Py_ssize_t n, int8_t* fired) noexcept nogil:
+    cdef uint64_t* bits = <uint64_t*>&close
+    cdef Py_ssize_t w
+    for w in range(ceil_div(n, 64)):
+        while bits[w] and 64 * w + lowest_bit(bits[w]) < n:
+            fired[64 * w + lowest_bit(bits[w])] = UNSURE
+            bits[w] &= bits[w] - 1
+
+
+cdef inline void read_signs(const Count* count, words cue, const Rounded* rounded, Ties ties,
+                            Py_ssize_t n, int8_t* fired) noexcept nogil:
+    """A sum of zero is a tie. If the weights were rounded, any sum near zero is unsure instead."""
+    cdef int64_t doubt = rounded.doubt if rounded != NULL else 0
+    cdef words above = sums_above(count, doubt)
+    cdef words close = sums_above(count, -doubt - 1) & ~above
+    if rounded == NULL:
+        above |= close & ties_that_fire(ties, cue)
+    unpack_row(<uint64_t*>&above, n, fired)
+    if rounded != NULL and sum_words(count_bits(close)):
+        mark_unsure(close, n, fired)
+
+
+cdef void read_planes(const Count* count, words cue, const Rounded* rounded, const Step* step,
                       Py_ssize_t row_start, Py_ssize_t j) noexcept nogil:
     """Deliver 2 * count - total for one vector of neurons, from neuron j on."""
     cdef Py_ssize_t n = min(64 * WORD_LANES, step.last - j), w
-    cdef int64_t bar = rough.doubt if rough != NULL else 0
     cdef int k
-    cdef words sides[2]
-    cdef uint64_t* close = <uint64_t*>&sides[1]
     cdef double wide[64]
-    if rough != NULL or only_signs(step):
-        sides[0] = sums_above(count, bar)
-        sides[1] = sums_above(count, -bar - 1) & ~sides[0]
-        if rough == NULL:
-            sides[0] |= sides[1] & ties_that_fire(step.firing.ties, cue)
-        unpack_row(<uint64_t*>sides, n, step.fired + row_start + j)
-        for w in range(ceil_div(n, 64) if rough != NULL and sum_words(count_bits(sides[1])) else 0):
-            while close[w] and 64 * w + lowest_bit(close[w]) < n:
-                step.fired[row_start + j + 64 * w + lowest_bit(close[w])] = UNSURE
-                close[w] &= close[w] - 1
+    if rounded != NULL or only_signs(step):
+        read_signs(count, cue, rounded, step.firing.ties, n, step.fired + row_start + j)
         return
     for w in range(ceil_div(n, 64)):
         for k in range(64):
@@ -315,7 +327,7 @@ cdef inline void fill_tile(words* tile, const Band* band, const uint64_t* column
 
 
 cdef int sum_in_planes(const BitRows* rows, const BitRows* cues, const int32_t* weights,
-                       int32_t cue_weight, const Rough* rough, const Step* step) noexcept nogil:
+                       int32_t cue_weight, const Rounded* rounded, const Step* step) noexcept nogil:
     cdef Py_ssize_t count = rows.count, bands = max(1, ceil_div(count, TILE_ROWS))
     cdef Py_ssize_t height = ceil_div(count, bands), batch, first, n, b, k, v
     cdef Py_ssize_t at_once = min(cues.count, <Py_ssize_t>PLANS_AT_ONCE)
@@ -333,7 +345,7 @@ cdef int sum_in_planes(const BitRows* rows, const BitRows* cues, const int32_t* 
         first, slots = batch * PLANS_AT_ONCE, <uint16_t*>(band + bands)
         n = min(cues.count - first, at_once)
         for b in range(n):
-            own[b] = cue_weight if rough == NULL else rough[first + b].cue_weight
+            own[b] = cue_weight if rounded == NULL else rounded[first + b].cue_weight
         for k in range(bands):
             slots = plan_band(band + k, weights + first * count + k * height, count,
                               min(height, count - k * height), n, own, slots)
@@ -349,13 +361,13 @@ cdef int sum_in_planes(const BitRows* rows, const BitRows* cues, const int32_t* 
                     count_planes(&band[k].plans[b], tile, &counts[b])
                     if k == bands - 1:
                         read_planes(&counts[b], tile[CUE_SLOT],
-                                    rough + first + b if rough != NULL else NULL, step,
+                                    rounded + first + b if rounded != NULL else NULL, step,
                                     (first + b) * rows.size, 64 * WORD_LANES * v)
     free(memory)
     return 0
 
 
-cdef inline bint fits_lanes(const int32_t* weights, Py_ssize_t count, Py_ssize_t cues,
+cdef inline bint fits_int16(const int32_t* weights, Py_ssize_t count, Py_ssize_t cues,
                             int32_t cue_weight) noexcept nogil:
     """Whether no sum can pass int16, even with one added for a tie."""
     cdef Py_ssize_t b, p
@@ -363,27 +375,28 @@ cdef inline bint fits_lanes(const int32_t* weights, Py_ssize_t count, Py_ssize_t
     cdef int largest = 0
     for p in range(cues * count):
         largest = max(largest, abs(<int>weights[p]))
-    for b in range(cues if count * largest + abs(<int>cue_weight) >= INT16_MAX else 0):
-        bound = abs(<int>cue_weight)
-        for p in range(count):
-            bound += abs(<int>weights[b * count + p])
-        if bound >= INT16_MAX:
-            return False
+    if count * largest + abs(<int>cue_weight) >= INT16_MAX:
+        for b in range(cues):
+            bound = abs(<int>cue_weight)
+            for p in range(count):
+                bound += abs(<int>weights[b * count + p])
+            if bound >= INT16_MAX:
+                return False
     return True
 
 
 cdef int weighted_sum(const BitRows* rows, const BitRows* cues, const int32_t* weights,
-                      int32_t cue_weight, const Rough* rough, const Step* step) noexcept nogil:
+                      int32_t cue_weight, const Rounded* rounded, const Step* step) noexcept nogil:
     """Deliver weights[b] @ rows + cue_weight * cues[b] for each cue b; -1 if out of memory.
 
-    `step.first` is a multiple of 512. For weights that were rounded, `rough` has each cue's own
+    `step.first` is a multiple of 512. For weights that were rounded, `rounded` has each cue's own
     weight and doubt: then a neuron fires by its sum's sign, or gets UNSURE.
     """
     cdef Py_ssize_t b, count = rows.count, n = round_up(step.last - step.first, 64)
-    if (rough != NULL or planes_beat_lanes(count, n, WORD_LANES, only_signs(step))
-            or not fits_lanes(weights, count, cues.count, cue_weight)):
-        return sum_in_planes(rows, cues, weights, cue_weight, rough, step)
+    if (rounded != NULL or planes_beat_int16(count, n, WORD_LANES, only_signs(step))
+            or not fits_int16(weights, count, cues.count, cue_weight)):
+        return sum_in_planes(rows, cues, weights, cue_weight, rounded, step)
     for b in range(cues.count):
-        sum_in_lanes(rows, cues.bits + b * cues.stride, weights + b * count, cue_weight, step,
+        sum_in_int16(rows, cues.bits + b * cues.stride, weights + b * count, cue_weight, step,
                      b * rows.size)
     return 0

@@ -1,7 +1,6 @@
 """The learning rules, one a file. A new one is listed here, and nowhere else."""
 
-from hopfield._checks import option
-from hopfield._model import TIES, Model
+from hopfield._model.model import TIES, Model
 from hopfield._rules.covariance import Covariance
 from hopfield._rules.given import Given
 from hopfield._rules.hebb import Hebb
@@ -12,6 +11,7 @@ from hopfield._rules.projection import Projection
 from hopfield._rules.rule import Rule
 from hopfield._rules.storkey import Storkey
 from hopfield._rules.wired import Wired
+from hopfield._system.checks import option
 from hopfield.errors import HopfieldException
 
 # A saved network belongs to the first of these that claims it.

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hopfield._checks import read_activity
 from hopfield._files.archive import Arrays, Saved
-from hopfield._model import Model
-from hopfield._overlaps import overlaps
+from hopfield._model.model import Model
+from hopfield._patterns.overlaps import overlaps
 from hopfield._rules.outer import Outer
 from hopfield._rules.rule import Rule
-from hopfield._tuning import VALUES_AT_ONCE
-from hopfield._types import Floats, Indices, States
+from hopfield._system.checks import read_activity
+from hopfield._system.tuning import VALUES_AT_ONCE
+from hopfield._system.types import Floats, Indices, States
 from hopfield.errors import HopfieldException
 
 

@@ -3,15 +3,15 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from hopfield._bits import Patterns
 from hopfield._files.archive import Arrays, Saved, require
-from hopfield._model import Model
-from hopfield._rows import Numbers
+from hopfield._model.model import Model
+from hopfield._patterns.bits import Patterns
+from hopfield._patterns.rows import Numbers
 from hopfield._rules.hebb import Hebb
 from hopfield._storage.dense import Dense
 from hopfield._storage.summed import Summed
 from hopfield._storage.weighted import Weighted
-from hopfield._types import Floats
+from hopfield._system.types import Floats
 
 
 class Overwritten(dict[tuple[int, int], int]):
@@ -62,7 +62,7 @@ class Given(Hebb):
         self, model: Model, weights: Floats, entry: tuple[int, int], value: float, overwrite: bool
     ) -> Model:
         """Change one entry of ``weights``, the model's matrix, in place. Safe to repeat."""
-        old, overwritten = model.storage, model.notes or Overwritten()
+        old, overwritten = model.storage, model.rule_state or Overwritten()
         dense = old.total if isinstance(old, Summed) else None
         if dense is None or dense.weights is not weights:
             dense = Dense(weights, old.tolerance)
@@ -75,10 +75,10 @@ class Given(Hebb):
 
     def trained(self, model: Model, new: Patterns) -> Model:
         patterns = model.patterns + new
-        return model.learnt(self, patterns, summed(model).extended(patterns), model.notes)
+        return model.learnt(self, patterns, summed(model).extended(patterns), model.rule_state)
 
     def without(self, model: Model, indices: list[int]) -> Model:
-        rest, overwritten = model.patterns.without(indices), model.notes
+        rest, overwritten = model.patterns.without(indices), model.rule_state
 
         def spare_overwritten(old: Floats, new: Floats, gone: list[int]) -> None:
             nonlocal overwritten
@@ -94,7 +94,7 @@ class Given(Hebb):
         return {
             "weights": base.dense.weights,
             "summed": np.array(base.count, np.int64),
-            "overwritten": model.notes.table(),
+            "overwritten": model.rule_state.table(),
             **({"tolerance": np.array(tolerance)} if tolerance else {}),
         }
 

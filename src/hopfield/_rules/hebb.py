@@ -2,15 +2,15 @@
 
 from typing import ClassVar
 
-from hopfield._bits import Patterns
-from hopfield._model import Model
+from hopfield._model.model import Model
+from hopfield._patterns.bits import Patterns
 from hopfield._rules.rule import Rule
 from hopfield._storage.dense import Dense
 from hopfield._storage.matrices import accumulate
 from hopfield._storage.packed import Packed
 from hopfield._storage.storage import Storage
 from hopfield._storage.summed import Summed
-from hopfield._tuning import matrix_beats_bits
+from hopfield._system.tuning import matrix_beats_bits
 
 GENERAL = "strengths, associations or fading"  # the option that outer.py provides
 

@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from hopfield._types import Floats, Spins
+from hopfield._system.types import Floats, Spins
 
 def storkey_train(old: Floats, spins: Spins, dust: float, new: Floats) -> bool: ...
 def perceptron_pass(

@@ -6,11 +6,11 @@ from libc.stdint cimport int16_t
 
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport Storkey, ceil_div, round_up
-from hopfield._tuning cimport bytewise_ns, fresh_ns, limits, stream_ns
+from hopfield._system.tuning cimport bytewise_ns, fresh_ns, limits, stream_ns
 
 import numpy as np
 
-from hopfield._threads import split
+from hopfield._system.threads import split
 
 cdef enum:
     BAND = 64  # rows, whose share of the fields is summed apart so that threads change no rounding

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hopfield._bits import Patterns
-from hopfield._checks import integer, read_beta
 from hopfield._files.archive import Arrays, Saved
-from hopfield._model import Model
+from hopfield._model.model import Model
+from hopfield._patterns.bits import Patterns
 from hopfield._rules.rule import Rule
 from hopfield._storage.nonlinear.exponent import Exponent
 from hopfield._storage.nonlinear.interaction import Interaction
 from hopfield._storage.nonlinear.maximum import Maximum
 from hopfield._storage.nonlinear.power import Power
 from hopfield._storage.nonlinear.storage import Nonlinear
+from hopfield._system.checks import integer, read_beta
 from hopfield.errors import HopfieldException
 
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from hopfield._bits import Patterns
 from hopfield._files.archive import Arrays, Saved
-from hopfield._model import Model
+from hopfield._model.model import Model
+from hopfield._patterns.bits import Patterns
 from hopfield._rules.given import Given, Overwritten, take_tolerance
 from hopfield._rules.hebb import Hebb
 from hopfield._rules.terms import Terms
@@ -20,7 +20,7 @@ from hopfield._storage.sparse import Sparse
 from hopfield._storage.storage import Storage
 from hopfield._storage.weighted import Weighted
 from hopfield._storage.wiring import Wiring
-from hopfield._types import Floats
+from hopfield._system.types import Floats
 from hopfield.errors import NeuralNetworkError
 
 LARGEST_SUM = 1e250
@@ -44,9 +44,9 @@ def generalised(model: Model) -> "tuple[Outer, Model]":
         return model.rule, model
     rule, terms, old = Outer(), Terms.of(model.patterns), model.storage
     if isinstance(model.rule, Wired):
-        notes = Notes(terms, False, Overwritten(model.notes.overwritten))
+        notes = Notes(terms, False, Overwritten(model.rule_state.overwritten))
     elif isinstance(model.rule, Given):
-        notes = Notes(terms, False, Overwritten(model.notes))
+        notes = Notes(terms, False, Overwritten(model.rule_state))
         old = Dense(old.matrix(), old.tolerance)
     else:
         return rule, rule.derived(model, terms)
@@ -204,7 +204,7 @@ class Outer(Hebb):
 
 
 def notes_of(model: Model) -> Notes:
-    return model.notes or Notes(Terms.of(model.patterns))
+    return model.rule_state or Notes(Terms.of(model.patterns))
 
 
 def weights_of(model: Model) -> Floats | None:

@@ -5,14 +5,14 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from hopfield._arrays import copy_matrix, copy_rows, require_matrix
-from hopfield._bits import Patterns
 from hopfield._files.archive import Arrays, Saved, require
-from hopfield._model import Model
-from hopfield._overlaps import overlaps
+from hopfield._model.model import Model
+from hopfield._patterns.bits import Patterns
+from hopfield._patterns.overlaps import overlaps
 from hopfield._rules.loops import perceptron_pass
 from hopfield._rules.rule import Rule
 from hopfield._storage.dense import Dense
+from hopfield._system.arrays import copy_matrix, copy_rows, require_matrix
 from hopfield.errors import NeuralNetworkError
 
 MARGIN = 4  # times N
@@ -42,12 +42,12 @@ class Perceptron(Rule):
                 "they are alike: train fewer, or use 'projection'"
             )
         storage = Dense(copy_matrix(weights[:, :size]), symmetric=True)
-        earlier = () if model.notes is None else model.notes
+        earlier = () if model.rule_state is None else model.rule_state
         return model.learnt(self, patterns, storage, np.array([*earlier, len(patterns)], np.int64))
 
     def without(self, model: Model, indices: list[int]) -> Model:
         rest, retrained = model.patterns.without(indices), self.cleared(model)
-        ends = np.setdiff1d(model.notes - np.searchsorted(indices, model.notes), 0)
+        ends = np.setdiff1d(model.rule_state - np.searchsorted(indices, model.rule_state), 0)
         try:
             for start, end in pairwise((0, *ends)):
                 retrained = self.trained(retrained, rest[start:end])
@@ -58,7 +58,7 @@ class Perceptron(Rule):
     def arrays(self, model: Model) -> Arrays:
         if not len(model.patterns):
             return {}
-        return {"weights": model.storage.matrix(), "calls": model.notes}
+        return {"weights": model.storage.matrix(), "calls": model.rule_state}
 
     def restored(self, blank: Model, patterns: Patterns, saved: Saved) -> Model:
         if not len(patterns):

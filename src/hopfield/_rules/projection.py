@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from hopfield._arrays import copy_rows, matmul, new_array, require_matrix
-from hopfield._bits import Patterns
 from hopfield._files.archive import Arrays, Saved, require
-from hopfield._model import Model
-from hopfield._overlaps import mutual_overlaps
+from hopfield._model.model import Model
+from hopfield._patterns.bits import Patterns
+from hopfield._patterns.overlaps import mutual_overlaps
 from hopfield._rules.loops import orthonormalizer
 from hopfield._rules.rule import Rule
 from hopfield._storage.dense import Dense
 from hopfield._storage.low_rank import LowRank
 from hopfield._storage.matrices import spin_products
 from hopfield._storage.storage import training_tolerance
-from hopfield._tuning import PATTERNS_AT_ONCE, VALUES_IN_CACHE
-from hopfield._types import Floats
+from hopfield._system.arrays import copy_rows, matmul, new_array, require_matrix
+from hopfield._system.tuning import PATTERNS_AT_ONCE, VALUES_IN_CACHE
+from hopfield._system.types import Floats
 
 
 class Projection(Rule):
@@ -57,7 +57,7 @@ class Projection(Rule):
 def basis_of(model: Model) -> Floats:
     if isinstance(model.storage, LowRank):
         return model.storage.basis
-    return np.empty((model.size, 0)) if model.notes is None else model.notes
+    return np.empty((model.size, 0)) if model.rule_state is None else model.rule_state
 
 
 def extended(basis: Floats, patterns: Patterns) -> Floats:

@@ -6,13 +6,13 @@ from typing import ClassVar
 
 import numpy as np
 
-from hopfield._bits import Patterns
 from hopfield._files.archive import Arrays, Saved
-from hopfield._model import Model
-from hopfield._overlaps import nearest
+from hopfield._model.model import Model
+from hopfield._patterns.bits import Patterns
+from hopfield._patterns.overlaps import nearest
 from hopfield._storage.packed import Packed
 from hopfield._storage.storage import Storage
-from hopfield._types import Floats, Indices, States
+from hopfield._system.types import Floats, Indices, States
 
 
 class Rule(ABC):

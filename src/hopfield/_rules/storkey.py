@@ -1,14 +1,14 @@
 """Storkey's rule: with h = x @ W, W becomes (1 + 2/N) W + (x x' - x h' - h x') / N."""
 
-from hopfield._arrays import new_matrix
-from hopfield._bits import Patterns
 from hopfield._files.archive import Arrays, Saved
-from hopfield._model import Model
+from hopfield._model.model import Model
+from hopfield._patterns.bits import Patterns
 from hopfield._rules.loops import mirror, storkey_train
 from hopfield._rules.rule import Rule
 from hopfield._storage.dense import Dense
 from hopfield._storage.storage import training_tolerance
-from hopfield._tuning import PATTERNS_AT_ONCE
+from hopfield._system.arrays import new_matrix
+from hopfield._system.tuning import PATTERNS_AT_ONCE
 from hopfield.errors import NeuralNetworkError
 
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hopfield._bits import Patterns
-from hopfield._checks import real_array
 from hopfield._files.archive import Arrays, Saved, require
-from hopfield._files.patterns import take_patterns
-from hopfield._rows import Numbers
-from hopfield._types import Floats
+from hopfield._files.common import take_patterns
+from hopfield._patterns.bits import Patterns
+from hopfield._patterns.rows import Numbers
+from hopfield._system.checks import real_array
+from hopfield._system.types import Floats
 from hopfield.errors import NeuralNetworkError
 
 FAINTEST = 2.0**-53  # of its first strength, below which a term is dropped

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hopfield._bits import Patterns
 from hopfield._files.archive import Arrays, Saved, require
-from hopfield._model import Model
+from hopfield._model.model import Model
+from hopfield._patterns.bits import Patterns
 from hopfield._rules.given import Overwritten, plain_terms
 from hopfield._rules.hebb import Hebb
 from hopfield._storage.sparse import Sparse
 from hopfield._storage.wiring import Wiring
-from hopfield._types import Floats
+from hopfield._system.types import Floats
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Wired(Hebb):
         return self.joined(model, Patterns.empty(model.size), wiring, parts)
 
     def trained(self, model: Model, new: Patterns) -> Model:
-        wiring, old = wiring_of(model), model.notes
+        wiring, old = wiring_of(model), model.rule_state
         learnt = wiring.weighted_products(plain_terms(new))
         if old.learnt is not None:
             learnt += old.learnt
@@ -52,7 +52,7 @@ class Wired(Hebb):
         return self.joined(model, model.patterns + new, wiring, parts)
 
     def without(self, model: Model, indices: list[int]) -> Model:
-        wiring, old = wiring_of(model), model.notes
+        wiring, old = wiring_of(model), model.rule_state
         rest, gone = model.patterns.without(indices), plain_terms(model.patterns.select(indices))
         learnt = old.learnt - wiring.weighted_products(gone)
         places = [wiring.find(*entry)[0] for entry in old.overwritten]
@@ -64,7 +64,7 @@ class Wired(Hebb):
         self, model: Model, weights: Floats, entry: tuple[int, int], value: float, overwrite: bool
     ) -> Model:
         """A weight that had no connection gains one."""
-        old, count = model.notes, len(model.patterns)
+        old, count = model.rule_state, len(model.patterns)
         parts = [part for part in (old.given, old.learnt) if part is not None]
         wiring, place, parts = wiring_of(model).connecting(*entry, *parts)
         given, learnt = parts[0], parts[1] if count else None
@@ -77,7 +77,7 @@ class Wired(Hebb):
         return new
 
     def arrays(self, model: Model) -> Arrays:
-        wiring, parts = wiring_of(model), model.notes
+        wiring, parts = wiring_of(model), model.rule_state
         return {
             "starts": wiring.starts,
             "sources": wiring.sources,

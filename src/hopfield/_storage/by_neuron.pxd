@@ -2,7 +2,7 @@ cimport cython
 cimport numpy as cnp
 from libc.stdint cimport uint64_t
 
-from hopfield._bits cimport Patterns
+from hopfield._patterns.bits cimport Patterns
 
 
 @cython.final

@@ -4,9 +4,9 @@ cimport cython
 cimport numpy as cnp
 from libc.stdint cimport uint64_t
 
-from hopfield._bits cimport Patterns
-from hopfield._buffers cimport data
 from hopfield._kernels.table cimport line_aligned
+from hopfield._patterns.bits cimport Patterns
+from hopfield._system.buffers cimport data
 
 cnp.import_array()
 

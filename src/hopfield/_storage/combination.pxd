@@ -12,6 +12,6 @@ cdef struct Combination:  # real multiples of rows of bits
     bint of_bits  # a clear bit counts as 0, and not as -1
 
 
-cdef double unit_for(double largest, double wanted, double least) noexcept nogil
+cdef double rounding_unit(double largest, double wanted, double least) noexcept nogil
 cdef double combine(const Combination* terms, double allowed, double least_unit,
                     double* sums) noexcept nogil

@@ -9,10 +9,10 @@ from libc.string cimport memset
 
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport BitRows, Step, sums_of
-from hopfield._rows cimport some_rows
+from hopfield._patterns.rows cimport some_rows
 
 
-cdef double unit_for(double largest, double wanted, double least) noexcept nogil:
+cdef double rounding_unit(double largest, double wanted, double least) noexcept nogil:
     """A power of two up to twice what is wanted, but in which the largest weight fits int32."""
     cdef int exponent
     frexp(max(largest * 2.0 ** -28, wanted, 5e-324), &exponent)
@@ -34,11 +34,12 @@ cdef double combine(const Combination* terms, double allowed, double least_unit,
     cdef bint begun = False
     step.first = first
     while left > allowed:
-        unit, total = unit_for(largest, allowed / count, least_unit), 0
+        unit, total = rounding_unit(largest, allowed / count, least_unit), 0
         left = kernels.round_off(terms.weights, count, unit, terms.whole)
         largest = kernels.peak(terms.weights, count) if left > allowed else 0
-        for k in range(count if terms.of_bits else 0):
-            total += terms.whole[k]
+        if terms.of_bits:
+            for k in range(count):
+                total += terms.whole[k]
         if kernels.weighted_sum(&terms.rows, &unused_cue, terms.whole, 0, NULL, &step) < 0:
             return -1
         unit /= 1 + terms.of_bits

@@ -1,5 +1,5 @@
 from hopfield._storage.storage import Storage
-from hopfield._types import Floats
+from hopfield._system.types import Floats
 
 class Dense(Storage):
     def __init__(

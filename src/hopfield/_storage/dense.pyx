@@ -12,14 +12,13 @@ from libc.stdint cimport int32_t, int8_t, uint64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
-from hopfield._buffers cimport data, row_count
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.lanes cimport Columns, LaneSource
 from hopfield._kernels.table cimport (
     CUES_AT_ONCE, LINE_WORDS, STRIP_BYTES, UNSURE, BitRows, Step, ceil_div, line_aligned, round_up,
 )
 from hopfield._kernels.visits cimport RealRows, Sums
-from hopfield._spins cimport sum_along
+from hopfield._patterns.spins cimport sum_along
 from hopfield._storage.matrices cimport (
     DIAGONAL, MASS, PEAK, ROUNDING, TOTALS, rows_in, survey_columns,
 )
@@ -27,7 +26,8 @@ from hopfield._storage.storage cimport (
     TIE, Storage, Thresholds, column_rounding, large_unit, safe_mass, step_for,
 )
 from hopfield._storage.tracker cimport Tracker
-from hopfield._tuning cimport (
+from hopfield._system.buffers cimport data, row_count
+from hopfield._system.tuning cimport (
     COLUMNS_AT_ONCE, CUES_ON_TABLES, CUES_WORTH_TABLES, LARGEST_NARROWED, column_lanes_ns,
     column_ns, dense_step_ns, limits, many_columns, stream_ns, tabled_step_ns,
 )
@@ -35,7 +35,7 @@ from hopfield._tuning cimport (
 import numpy as np
 
 from hopfield._storage.matrices import equals_transpose, narrowed, surveyed
-from hopfield._threads import split
+from hopfield._system.threads import split
 
 cnp.import_array()
 

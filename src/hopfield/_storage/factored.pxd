@@ -1,8 +1,8 @@
 cimport numpy as cnp
 from libc.stdint cimport int32_t, int8_t
 
-from hopfield._bits cimport Patterns
-from hopfield._kernels.table cimport BitRows, Rough, Step
+from hopfield._kernels.table cimport BitRows, Rounded, Step
+from hopfield._patterns.bits cimport Patterns
 from hopfield._storage.sketch cimport Sketch
 from hopfield._storage.storage cimport Storage
 from hopfield._storage.tracker cimport Tracker
@@ -24,7 +24,7 @@ cdef class Factored(Storage):
 
     cdef int expect(self, Py_ssize_t cues) except -1
     cdef int add_rows(self, const BitRows* rows, const BitRows* states, const int32_t* weights,
-                      int32_t own_weight, const Rough* rough, const Step* block) noexcept nogil
+                      int32_t own_weight, const Rounded* rounded, const Step* block) noexcept nogil
 
 
 cdef class FactoredTracker(Tracker):
@@ -38,7 +38,7 @@ cdef class FactoredTracker(Tracker):
     cdef Sketch sketch
     cdef int8_t* counted  # the spins that the estimates are for
     cdef int8_t* refreshed  # the spins at the last refresh
-    cdef bint prompt  # each flip's row is added at once, since a miss is dear
+    cdef bint follows_each_flip  # by adding its row at once, since a miss is dear
     cdef double row_drift  # the drift with a sketch; before there is one, a guess
     cdef double flip_rate, missed_ns, blurred_ns
 

@@ -6,26 +6,26 @@ from libc.stdint cimport int32_t, int8_t, uint16_t, uint64_t, uint8_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
-from hopfield._bits cimport Patterns
-from hopfield._buffers cimport check, data, new_vector, row_count
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport (
-    CODE_TILE, ROWS_A_CODE, SKETCH_BLOCK, BitRows, Rough, Step, ceil_div, line_aligned, round_up,
+    CODE_TILE, ROWS_A_CODE, SKETCH_BLOCK, BitRows, Rounded, Step, ceil_div, line_aligned, round_up,
     sums_of,
 )
-from hopfield._overlaps cimport Probe, load_cues, new_probe, overlaps
-from hopfield._rows cimport some_rows
+from hopfield._patterns.bits cimport Patterns
+from hopfield._patterns.overlaps cimport Probe, load_cues, new_probe, overlaps
+from hopfield._patterns.rows cimport some_rows
 from hopfield._storage.sketch cimport sketch_of
 from hopfield._storage.storage cimport TIE, Storage, Thresholds, step_for
 from hopfield._storage.tracker cimport Tracker
-from hopfield._tuning cimport (
+from hopfield._system.buffers cimport check, data, new_vector, row_count
+from hopfield._system.tuning cimport (
     CUES_WORTH_CODES, catch_up_ns, coded_step_ns, codes_pay, limits, sketch_fits, sketch_row_ns,
     sketch_saving_ns, two_passes_pay,
 )
 
 import numpy as np
 
-from hopfield._threads import split
+from hopfield._system.threads import split
 from hopfield.errors import MatrixError
 
 cnp.import_array()
@@ -61,12 +61,12 @@ cdef class Factored(Storage):
         return 0
 
     cdef int add_rows(self, const BitRows* rows, const BitRows* states, const int32_t* weights,
-                      int32_t own_weight, const Rough* rough, const Step* block) noexcept nogil:
+                      int32_t own_weight, const Rounded* rounded, const Step* block) noexcept nogil:
         """`weighted_sum`, by the codes if there are any."""
         if self.codes is None:
-            return kernels.weighted_sum(rows, states, weights, own_weight, rough, block)
+            return kernels.weighted_sum(rows, states, weights, own_weight, rounded, block)
         return kernels.sum_by_look_ups(rows, <uint16_t*>line_aligned(data(self.codes)), states,
-                                       weights, own_weight, rough, block)
+                                       weights, own_weight, rounded, block)
 
     cdef int respond(self, cnp.ndarray cues, Thresholds thresholds, cnp.ndarray out) except -1:
         self.expect(row_count(cues))
@@ -143,7 +143,7 @@ cdef class FactoredTracker(Tracker):
     """Keeps the overlaps, which give one neuron's sum in O(P).
 
     With many patterns and few flips, it is quicker to keep all the sums and add each flipped
-    neuron's row from a sketch. Unless the tracker is prompt, rows wait to be added together.
+    neuron's row from a sketch. Unless it follows each flip, rows wait to be added together.
     """
 
     def __init__(self, Factored storage, bint one_at_a_time):
@@ -172,7 +172,7 @@ cdef class FactoredTracker(Tracker):
             self.counted = <int8_t*>self.allocate(2 * size)
             self.sketch, self.refreshed = storage.sketch, self.counted + size
             self.row_drift = 2 * self.sketch.peak / self.rounding
-            if self.prompt:
+            if self.follows_each_flip:
                 self.row_drift = 2 * self.sketch.error / self.rounding + addition_slack(storage)
             self.slack, self.drift = INFINITY, self.row_drift
             for j in range(size, round_up(size, SKETCH_BLOCK)):
@@ -185,12 +185,12 @@ cdef class FactoredTracker(Tracker):
         self.slack, self.flip_rate, self.missed_ns, self.blurred_ns = INFINITY, 0, 0, 0
 
     cdef int refresh(self) noexcept nogil:
-        cdef Step whole = sums_of(self.spins, self.cue.size, self.estimates)
+        cdef Step step = sums_of(self.spins, self.cue.size, self.estimates)
         cdef double tight = 3 if self.storage.tolerance else 0
         if self.slack > tight or self.sketch is not None:
             kernels.pack(self.spins, &self.cue)
             self.slack = INFINITY
-            if self.storage.sum_overlaps(&self.cue, self.overlaps, 0, &whole) < 0:
+            if self.storage.sum_overlaps(&self.cue, self.overlaps, 0, &step) < 0:
                 return -1
             self.slack = self.own_slack = tight
         if self.sketch is not None:
@@ -201,7 +201,7 @@ cdef class FactoredTracker(Tracker):
     cdef void review(self, Py_ssize_t visits, Py_ssize_t misses, Py_ssize_t flips) noexcept nogil:
         self.flip_rate += (flips / (visits + 1.0) - self.flip_rate) / 4
         cdef double saving = sketch_saving_ns(
-            self.cue.size, self.exact_ns, self.flip_rate, self.prompt)
+            self.cue.size, self.exact_ns, self.flip_rate, self.follows_each_flip)
         cdef bint suits = saving > 0 and 256 * self.flip_rate * self.row_drift < self.useless_slack
         if self.sketch is None:
             self.review_alone(misses, flips)
@@ -209,7 +209,7 @@ cdef class FactoredTracker(Tracker):
                 self.storage.forgone_ns += misses * saving
         elif suits:
             self.review_sketch(misses)
-        elif self.prompt:
+        elif self.follows_each_flip:
             self.slack = INFINITY
 
     cdef void review_alone(self, Py_ssize_t misses, Py_ssize_t flips) noexcept nogil:

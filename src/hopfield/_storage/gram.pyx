@@ -11,16 +11,16 @@ from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, int8_t
 from libc.stdlib cimport free
 
-from hopfield._bits cimport Patterns
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport BitRows, Step, sums_of
-from hopfield._overlaps cimport Probe, load_cues, new_probe
+from hopfield._patterns.bits cimport Patterns
+from hopfield._patterns.overlaps cimport Probe, load_cues, new_probe
 
 import numpy as np
 
-from hopfield._arrays import matmul
-from hopfield._overlaps import mutual_overlaps
-from hopfield._threads import with_blas
+from hopfield._patterns.overlaps import mutual_overlaps
+from hopfield._system.arrays import matmul
+from hopfield._system.threads import with_blas
 
 cnp.import_array()
 

@@ -4,7 +4,7 @@ from libc.stdint cimport int32_t, int8_t, uint32_t
 
 from hopfield._kernels.lanes cimport LaneState
 from hopfield._storage.storage cimport Storage, Thresholds
-from hopfield._storage.tracker cimport Memory
+from hopfield._system.memory cimport Memory
 
 
 @cython.final

@@ -6,16 +6,16 @@ from libc.stdint cimport int16_t, int32_t, int8_t, uint32_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
-from hopfield._buffers cimport data, new_vector, row_count
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.lanes cimport LANES
 from hopfield._kernels.table cimport BitRows, Step, ceil_div, round_up
-from hopfield._overlaps cimport Probe, load_cues, new_probe
+from hopfield._patterns.overlaps cimport Probe, load_cues, new_probe
 from hopfield._storage.storage cimport Storage, Thresholds, step_for
-from hopfield._storage.tracker cimport Memory
-from hopfield._tuning cimport lanes_pay, limits
+from hopfield._system.buffers cimport data, new_vector, row_count
+from hopfield._system.memory cimport Memory
+from hopfield._system.tuning cimport lanes_pay, limits
 
-from hopfield._threads import get_num_threads, split
+from hopfield._system.threads import get_num_threads, split
 
 cnp.import_array()
 

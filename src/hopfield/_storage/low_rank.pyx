@@ -11,16 +11,16 @@ from libc.stdint cimport int32_t, int8_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
-from hopfield._bits cimport Patterns
-from hopfield._buffers cimport data, new_vector, row_count
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport Projector, Step, line_aligned, round_up
 from hopfield._kernels.visits cimport Callbacks, RealRows
-from hopfield._spins cimport float_spins
+from hopfield._patterns.bits cimport Patterns
+from hopfield._patterns.spins cimport float_spins
 from hopfield._storage.gram cimport Gram
 from hopfield._storage.storage cimport TIE, Storage, Thresholds, energies_of_squares, step_for
 from hopfield._storage.tracker cimport Tracker
-from hopfield._tuning cimport (
+from hopfield._system.buffers cimport data, new_vector, row_count
+from hopfield._system.tuning cimport (
     LARGEST_GRAM, MULTIPLIES_AT_ONCE, fresh_ns, gram_inverse_ns, gram_step_ns, limits,
     low_rank_refresh_pays, low_rank_step_ns, rows_for_blas,
 )
@@ -29,10 +29,10 @@ import math
 
 import numpy as np
 
-from hopfield._arrays import copy_rows, matmul, new_matrix
 from hopfield._storage.matrices import remove_dust
 from hopfield._storage.storage import training_tolerance
-from hopfield._threads import split, with_blas
+from hopfield._system.arrays import copy_rows, matmul, new_matrix
+from hopfield._system.threads import split, with_blas
 
 cnp.import_array()
 

@@ -1,8 +1,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from hopfield._bits import Patterns
-from hopfield._types import Floats
+from hopfield._patterns.bits import Patterns
+from hopfield._system.types import Floats
 
 def accumulate(
     old: Floats | None, patterns: Patterns, sign: int = 1, base: Floats | None = None

@@ -4,19 +4,19 @@ cimport numpy as cnp
 from libc.math cimport fabs
 from libc.stdint cimport int8_t, uint64_t
 
-from hopfield._bits cimport Patterns
-from hopfield._buffers cimport data, new_vector
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport STRIP_BYTES, BitRows, ceil_div, line_aligned, round_up
 from hopfield._kernels.visits cimport RealRows
-from hopfield._tuning cimport (
+from hopfield._patterns.bits cimport Patterns
+from hopfield._system.buffers cimport data, new_vector
+from hopfield._system.tuning cimport (
     CUES_ON_TABLES, convert_ns, outer_products_ns, spin_products_ns, stream_ns,
 )
 
 import numpy as np
 
-from hopfield._arrays import new_matrix
-from hopfield._threads import split
+from hopfield._system.arrays import new_matrix
+from hopfield._system.threads import split
 
 cnp.import_array()
 

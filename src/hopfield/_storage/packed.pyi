@@ -1,4 +1,4 @@
-from hopfield._bits import Patterns
+from hopfield._patterns.bits import Patterns
 from hopfield._storage.storage import Storage
 
 class Packed(Storage):

@@ -7,26 +7,26 @@ from libc.stdint cimport INT16_MAX, INT32_MAX, int16_t, int32_t, int64_t, int8_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
-from hopfield._bits cimport Patterns
-from hopfield._buffers cimport check, data, row_count
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.lanes cimport LaneSource
 from hopfield._kernels.table cimport BitRows, Step, ceil_div, round_up, sums_of
 from hopfield._kernels.visits cimport Overlaps
-from hopfield._overlaps cimport Probe, new_probe, overlaps, overlaps_where_known
-from hopfield._rows cimport some_rows
+from hopfield._patterns.bits cimport Patterns
+from hopfield._patterns.overlaps cimport Probe, new_probe, overlaps, overlaps_where_known
+from hopfield._patterns.rows cimport some_rows
 from hopfield._storage.by_neuron cimport ByNeuron
 from hopfield._storage.factored cimport Factored, FactoredTracker
 from hopfield._storage.storage cimport Storage, Thresholds, energies_of_squares, step_for
 from hopfield._storage.tracker cimport Tracker
-from hopfield._tuning cimport (
+from hopfield._system.buffers cimport check, data, row_count
+from hopfield._system.tuning cimport (
     packed_lanes_ns, packed_refresh_pays, packed_step_ns, packed_visit_ns, passing_matrix_pays,
     stream_ns,
 )
 
 from hopfield._storage.dense import Dense
 from hopfield._storage.matrices import accumulate
-from hopfield._threads import split
+from hopfield._system.threads import split
 
 cnp.import_array()
 
@@ -77,8 +77,8 @@ cdef class Packed(Factored):
 
     cdef double row(self, const int32_t* spins, double* weights) noexcept nogil:
         cdef BitRows unused_cue = some_rows(&self.cues.rows, 0, 1)
-        cdef Step whole = sums_of(NULL, self.size, weights)
-        if kernels.weighted_sum(&self.cues.rows, &unused_cue, spins, 0, NULL, &whole) < 0:
+        cdef Step step = sums_of(NULL, self.size, weights)
+        if kernels.weighted_sum(&self.cues.rows, &unused_cue, spins, 0, NULL, &step) < 0:
             return -1
         return 0  # the row is exact
 

@@ -9,14 +9,14 @@ cimport numpy as cnp
 from libc.math cimport ceil
 from libc.stdint cimport int32_t, uint16_t
 
-from hopfield._buffers cimport check, data
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport SKETCH_BLOCK, ceil_div, line_aligned, round_up
+from hopfield._system.buffers cimport check, data
 
 import numpy as np
 
-from hopfield._arrays import new_array
-from hopfield._threads import split
+from hopfield._system.arrays import new_array
+from hopfield._system.threads import split
 
 cnp.import_array()
 

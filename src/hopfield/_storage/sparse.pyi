@@ -1,6 +1,6 @@
 from hopfield._storage.storage import Storage
 from hopfield._storage.wiring import Wiring
-from hopfield._types import Floats
+from hopfield._system.types import Floats
 
 class Sparse(Storage):
     wiring: Wiring

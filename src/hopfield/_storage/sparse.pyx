@@ -9,28 +9,28 @@ from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, int64_t, int8_t
 from libc.stdlib cimport free, malloc
 
-from hopfield._buffers cimport data, row_count
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.lanes cimport Columns, LaneSource, Outputs, SparseSums
 from hopfield._kernels.table cimport UNSURE, Step
 from hopfield._kernels.visits cimport Callbacks
-from hopfield._spins cimport sum_along
-from hopfield._storage.fanout cimport Fanout, fanout_of
+from hopfield._patterns.spins cimport sum_along
 from hopfield._storage.lanes cimport energies_in_lanes, lane_width, respond_in_lanes, worth_lanes
+from hopfield._storage.outputs cimport RoundedOutputs, round_outputs
 from hopfield._storage.storage cimport (
     TIE, Storage, Thresholds, column_rounding, large_unit, safe_mass,
 )
 from hopfield._storage.tracker cimport Tracker
 from hopfield._storage.wiring cimport Wiring
-from hopfield._tuning cimport (
-    MOST_NARROWED_CONNECTIONS, STEPS_WORTH_A_FANOUT, column_lanes_ns, convert_ns, sparse_step_ns,
+from hopfield._system.buffers cimport data, row_count
+from hopfield._system.tuning cimport (
+    MOST_NARROWED_CONNECTIONS, STEPS_WORTH_OUTPUTS, column_lanes_ns, convert_ns, sparse_step_ns,
     spreading_pays,
 )
 
 import numpy as np
 
-from hopfield._arrays import new_matrix
-from hopfield._threads import split
+from hopfield._system.arrays import new_matrix
+from hopfield._system.threads import split
 
 cnp.import_array()
 
@@ -48,7 +48,7 @@ cdef class Sparse(Storage):
     cdef Columns columns
     cdef double largest_mass
     cdef object asymmetry  # None until known
-    cdef Fanout fanout  # for asymmetric weights, built for the first sweep
+    cdef RoundedOutputs rounded  # for asymmetric weights, built for the first sweep
     cdef bint mirrored  # the columns are known to be the outputs too
     cdef Py_ssize_t unspread  # the steps that outputs would have made quicker
 
@@ -109,7 +109,7 @@ cdef class Sparse(Storage):
 
     cpdef Py_ssize_t nbytes(self):
         scaled = None if self.values is self.weights else self.values
-        held = self.wiring, self.weights, scaled, self.statistics, self.singles, self.fanout
+        held = self.wiring, self.weights, scaled, self.statistics, self.singles, self.rounded
         return sum([part.nbytes for part in held if part is not None])
 
     cdef double worst_asymmetry(self) except -1:
@@ -131,22 +131,22 @@ cdef class Sparse(Storage):
         """Weights that are not exactly symmetric need a copy for that."""
         if self.worst_asymmetry() == 0:
             self.mirrored = True
-        elif self.fanout is None:
-            fanout = fanout_of(self.columns, self.rounding, self.largest_mass)
-            if self.fanout is None:  # another thread may be using its own by now
-                self.fanout = fanout
+        elif self.rounded is None:
+            rounded = round_outputs(self.columns, self.rounding, self.largest_mass)
+            if self.rounded is None:  # another thread may be using its own by now
+                self.rounded = rounded
         return 0
 
     cdef Outputs outputs(self) noexcept nogil:
         """Their totals are NULL while they are not known, or are of no use."""
-        if self.fanout is not None and self.fanout.slack < INFINITY:
-            return self.fanout.outputs
+        if self.rounded is not None and self.rounded.slack < INFINITY:
+            return self.rounded.outputs
         cdef const double* totals = self.columns.totals if self.mirrored else NULL
         return Outputs(NULL, NULL, 0, 0, totals)
 
     cdef double spread_slack(self) noexcept nogil:
-        """Without a fanout, as in Dense.slack, with one more for the totals that come first."""
-        return self.fanout.slack if self.fanout is not None else 4 * (self.rounding != NULL)
+        """Without rounded outputs, as in Dense.slack, with one more for the totals that come first."""
+        return self.rounded.slack if self.rounded is not None else 4 * (self.rounding != NULL)
 
     cdef bint is_lopsided(self, const int8_t* state) noexcept nogil:
         return spreading_pays(kernels.count_firing(state, self.size), self.size, self.step_ns)
@@ -157,7 +157,7 @@ cdef class Sparse(Storage):
             if not self.is_lopsided(cues + b * self.size):
                 return False
         self.unspread += count
-        if self.unspread >= STEPS_WORTH_A_FANOUT:
+        if self.unspread >= STEPS_WORTH_OUTPUTS:
             self.find_outputs()
         return self.outputs().totals != NULL
 
@@ -259,7 +259,7 @@ cdef class SparseTracker(Tracker):
             self.state.sums = self.estimates = <double*>self.allocate(8 * sparse.size)
             self.space = <int32_t*>self.allocate(8 * sparse.size)
             # A flip is one more addition, where the rounding allows for N.
-            if sparse.rounding != NULL and sparse.fanout is None:
+            if sparse.rounding != NULL and sparse.rounded is None:
                 self.drift = 1.0 / sparse.size
             self.useless_slack, self.exact_ns = INFINITY, 2 * self.exact_ns
 

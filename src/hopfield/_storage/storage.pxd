@@ -11,11 +11,11 @@ cimport cython
 cimport numpy as cnp
 from libc.stdint cimport int8_t
 
-from hopfield._buffers cimport data
 from hopfield._kernels.firing cimport Firing
 from hopfield._kernels.lanes cimport LaneSource
 from hopfield._kernels.table cimport Step, sums_of
 from hopfield._storage.tracker cimport Tracker
+from hopfield._system.buffers cimport data
 
 
 cdef enum:

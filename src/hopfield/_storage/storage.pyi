@@ -1,4 +1,4 @@
-from hopfield._types import Floats
+from hopfield._system.types import Floats
 
 def training_tolerance(size: int) -> float: ...
 

@@ -6,17 +6,17 @@ from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY
 from libc.stdint cimport int8_t
 
-from hopfield._buffers cimport check, data, new_like, new_vector, row_count
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.lanes cimport LaneSource
 from hopfield._kernels.table cimport Step
-from hopfield._spins cimport sum_along
+from hopfield._patterns.spins cimport sum_along
 from hopfield._storage.tracker cimport Tracker
-from hopfield._tuning cimport CUES_ON_TABLES, limits
+from hopfield._system.buffers cimport check, data, new_like, new_vector, row_count
+from hopfield._system.tuning cimport CUES_ON_TABLES, limits
 
 from functools import partial
 
-from hopfield._threads import split
+from hopfield._system.threads import split
 from hopfield.errors import MatrixError
 
 cnp.import_array()
@@ -107,10 +107,10 @@ cdef class Storage:
     cdef int respond(self, cnp.ndarray cues, Thresholds thresholds, cnp.ndarray out) except -1:
         """One synchronous step: see `step_for`."""
         cdef Py_ssize_t count = row_count(cues)
-        cdef Step whole = step_for(cues, thresholds, out, 0, count)
+        cdef Step step = step_for(cues, thresholds, out, 0, count)
         self.prepare()
         if not count or count * self.step_ns < limits.brief:
-            return check(self.step(&whole))
+            return check(self.step(&step))
         return self.respond_long(cues, thresholds, out)
 
     cdef int respond_by_neuron(self, cnp.ndarray cues, Thresholds thresholds, cnp.ndarray out,

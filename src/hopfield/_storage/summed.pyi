@@ -1,9 +1,9 @@
 from collections.abc import Callable
 
-from hopfield._bits import Patterns
+from hopfield._patterns.bits import Patterns
 from hopfield._storage.dense import Dense
 from hopfield._storage.storage import Storage
-from hopfield._types import Floats
+from hopfield._system.types import Floats
 
 class Stage:
     @property

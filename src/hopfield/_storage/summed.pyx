@@ -8,15 +8,15 @@ forgetting the later patterns restores it exactly.
 cimport cython
 cimport numpy as cnp
 
-from hopfield._bits cimport Patterns
-from hopfield._buffers cimport data, row_count
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.lanes cimport LaneSource
 from hopfield._kernels.table cimport Step
+from hopfield._patterns.bits cimport Patterns
 from hopfield._storage.dense cimport Dense
 from hopfield._storage.storage cimport Storage, Thresholds, step_for
 from hopfield._storage.tracker cimport Tracker
-from hopfield._tuning cimport MOST_READS_WHILE_WAITING, MOST_WAITING_PATTERNS
+from hopfield._system.buffers cimport data, row_count
+from hopfield._system.tuning cimport MOST_READS_WHILE_WAITING, MOST_WAITING_PATTERNS
 
 from bisect import bisect_left
 
@@ -128,10 +128,10 @@ cdef class Summed(Storage):
             return self.summed().respond(cues, thresholds, out)
         cdef Stage base = self.base
         cdef cnp.ndarray sums = base.dense.sums(cues)
-        cdef Step whole = step_for(cues, thresholds, out, 0, 1)
+        cdef Step step = step_for(cues, thresholds, out, 0, 1)
         sums += (<Storage>Packed(self.patterns[base.count:])).sums(cues)
         self.reads += 1
-        kernels.decide(&whole, 0, 0, self.size, <double*>data(sums), NULL, 0)
+        kernels.decide(&step, 0, 0, self.size, <double*>data(sums), NULL, 0)
         return 0
 
     cdef int step(self, const Step* block) noexcept nogil:

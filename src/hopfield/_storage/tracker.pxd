@@ -3,12 +3,7 @@
 from libc.stdint cimport int32_t, int8_t
 
 from hopfield._kernels.visits cimport RealRows, Tracking
-
-
-cdef class Memory:
-    cdef list arrays
-    cdef void* allocate(self, Py_ssize_t nbytes) except NULL
-    cdef void* zeros(self, Py_ssize_t nbytes) except NULL
+from hopfield._system.memory cimport Memory
 
 
 cdef class Tracker(Memory):

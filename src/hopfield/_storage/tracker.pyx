@@ -1,16 +1,10 @@
 """What all trackers share. tracker.pxd lists what each must define."""
 
-cimport numpy as cnp
 from libc.stdint cimport int32_t, int8_t
-from libc.string cimport memset
 
-from hopfield._buffers cimport data, new_vector
 from hopfield._kernels.dispatch cimport kernels
-from hopfield._kernels.table cimport line_aligned
 from hopfield._kernels.visits cimport Callbacks, RealRows
-from hopfield._tuning cimport following_pays
-
-cnp.import_array()
+from hopfield._system.tuning cimport following_pays
 
 
 cdef double call_exact_sum(void* tracker, const int8_t* spins, Py_ssize_t neuron) noexcept nogil:
@@ -20,23 +14,6 @@ cdef double call_exact_sum(void* tracker, const int8_t* spins, Py_ssize_t neuron
 
 cdef void call_follow_flip(void* tracker, Py_ssize_t neuron, int spin) noexcept nogil:
     (<Tracker>tracker).follow_flip(neuron)
-
-
-cdef class Memory:
-    """An object with working space."""
-
-    def __cinit__(self):
-        self.arrays = []
-
-    cdef void* allocate(self, Py_ssize_t nbytes) except NULL:
-        """Aligned memory that lives as long as the object."""
-        cdef cnp.ndarray array = new_vector(nbytes + 64, cnp.NPY_UINT8)
-        self.arrays.append(array)
-        return line_aligned(data(array))
-
-    cdef void* zeros(self, Py_ssize_t nbytes) except NULL:
-        """The same, for an array whose padding the kernels work on too."""
-        return memset(self.allocate(nbytes), 0, nbytes)
 
 
 cdef class Tracker(Memory):

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hopfield._storage.weighted import Weighted
-from hopfield._types import Floats, Indices
+from hopfield._system.types import Floats, Indices
 
 class Wiring:
     size: int

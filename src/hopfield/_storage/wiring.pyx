@@ -6,17 +6,17 @@ from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
-from hopfield._bits cimport Patterns
-from hopfield._buffers cimport data
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.lanes cimport Columns
 from hopfield._kernels.table cimport ceil_div, line_aligned
-from hopfield._tuning cimport VALUES_AT_ONCE, connections_ns
+from hopfield._patterns.bits cimport Patterns
+from hopfield._system.buffers cimport data
+from hopfield._system.tuning cimport VALUES_AT_ONCE, connections_ns
 
 import numpy as np
 
-from hopfield._arrays import new_array
-from hopfield._threads import split
+from hopfield._system.arrays import new_array
+from hopfield._system.threads import split
 from hopfield.errors import HopfieldException
 
 cnp.import_array()
@@ -160,9 +160,10 @@ cdef class Products:
         cdef double loss = 2 * self.strengths[0] if self.equal else 2, reaching = self.reaching[j]
         if self.equal:
             kernels.count_unlike(own, cues, sources + start, stop - start, depth, out + start)
-        for e in range(start, start if self.equal else stop):
-            for w in range(depth):
-                differing[w] = cues[sources[e] * depth + w] ^ own[w]
-            out[e] = kernels.sum_reals_unlike(&self.strengths[0], differing, -1, self.count)
+        else:
+            for e in range(start, stop):
+                for w in range(depth):
+                    differing[w] = cues[sources[e] * depth + w] ^ own[w]
+                out[e] = kernels.sum_reals_unlike(&self.strengths[0], differing, -1, self.count)
         for e in range(start, stop):
             out[e] = (leaving[sources[e]] + reaching) - loss * out[e] if sources[e] != j else 0

@@ -10,14 +10,14 @@ neuron's column of the patterns and s its spin, its sum is
 cimport cython
 from libc.stdint cimport INT16_MAX, int16_t, int32_t, uint64_t
 
-from hopfield._bits cimport Patterns
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport BitRows, Squares, ceil_div, round_up
 from hopfield._kernels.visits cimport Callbacks
+from hopfield._patterns.bits cimport Patterns
 from hopfield._storage.by_neuron cimport ByNeuron
 from hopfield._storage.nonlinear.interaction cimport Interaction
 from hopfield._storage.tracker cimport Tracker
-from hopfield._tuning cimport overlaps_ns, packed_visit_ns
+from hopfield._system.tuning cimport overlaps_ns, packed_visit_ns
 
 LARGEST_SIZE = INT16_MAX
 

@@ -11,8 +11,8 @@ from libc.string cimport memset
 
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport Weighing
+from hopfield._storage.nonlinear.big_integers cimport BigInteger, add_power, leading_digits
 from hopfield._storage.nonlinear.interaction cimport ACCURACY, Balance, Interaction, Level, nonzero
-from hopfield._storage.nonlinear.whole cimport Whole, add_power, leading_digits
 
 
 cdef inline double raised(double x, int n) noexcept nogil:
@@ -23,7 +23,7 @@ cdef inline double raised(double x, int n) noexcept nogil:
     return result
 
 
-cdef inline double unit_for(int64_t top) noexcept nogil:
+cdef inline double overlap_unit(int64_t top) noexcept nogil:
     """A power of two that brings top + 1 to between 1/2 and 1, and so rounds nothing."""
     cdef int exponent
     frexp(max(top, 0) + 1, &exponent)
@@ -42,7 +42,8 @@ cdef class Power(Interaction):
 
     cdef double strength(self, int64_t level, int64_t top) noexcept nogil:
         """Builds a**k - b**k up from k = 1 by sums of positive terms, so that nothing cancels."""
-        cdef double unit = unit_for(top), a = (fabs(level) + 1) * unit, b = (fabs(level) - 1) * unit
+        cdef double unit = overlap_unit(top)
+        cdef double a = (fabs(level) + 1) * unit, b = (fabs(level) - 1) * unit
         cdef double high = a, low = b, difference = 2 * unit
         cdef int bit = 6
         if self.rectified and level <= 0:
@@ -63,7 +64,7 @@ cdef class Power(Interaction):
         return (self.degree + 8) * DBL_EPSILON
 
     cdef double scaled(self, double gap, int64_t top) noexcept nogil:
-        cdef double inverse = 1 / unit_for(top)
+        cdef double inverse = 1 / overlap_unit(top)
         return (gap * inverse / (2 * self.degree)
                 * raised(inverse * (1.0 / self.size), self.degree - 1))
 
@@ -95,7 +96,7 @@ cdef class Power(Interaction):
         return nonzero(self.scaled(gap, top), gap)
 
     cdef double cost_in_whole_numbers(self, const Level* levels, Py_ssize_t count) noexcept nogil:
-        cdef Whole gap
+        cdef BigInteger gap
         cdef Py_ssize_t k
         cdef int64_t net, least = 0 if self.rectified else -self.size - 1
         cdef int exponent, size_exponent
@@ -114,7 +115,7 @@ cdef class Power(Interaction):
         cdef double powers[64]
         cdef double sums[64]
         cdef int64_t reach = self.reach(overlaps, count)
-        cdef double unit = unit_for(reach), total = 0
+        cdef double unit = overlap_unit(reach), total = 0
         cdef Py_ssize_t top = 0, n, k
         cdef int left, least = 0 if self.rectified else -self.size
         for k in range(64):
@@ -138,4 +139,4 @@ cdef class Power(Interaction):
     cdef Weighing weigh(self, const int32_t* overlaps, Py_ssize_t count, int64_t top,
                         void* weights) noexcept nogil:
         return kernels.weigh_powers(
-            overlaps, count, self.degree, self.rectified, unit_for(top), <float*>weights)
+            overlaps, count, self.degree, self.rectified, overlap_unit(top), <float*>weights)

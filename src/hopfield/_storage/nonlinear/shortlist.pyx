@@ -11,17 +11,17 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
-from hopfield._bits cimport Patterns
-from hopfield._buffers cimport check
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport LINE_WORDS, BitRows, Weighing, ceil_div, round_up
+from hopfield._patterns.bits cimport Patterns
 from hopfield._storage.by_neuron cimport ByNeuron
-from hopfield._storage.nonlinear.census cimport (
-    VALUES, Census, begin, estimate_all, new_census, pick_reaching, tallied_sum,
-)
 from hopfield._storage.nonlinear.interaction cimport Balance, Interaction
+from hopfield._storage.nonlinear.levels cimport (
+    VALUES, LevelSums, begin, estimate_all, new_level_sums, pick_reaching, tallied_sum,
+)
 from hopfield._storage.tracker cimport Tracker
-from hopfield._tuning cimport census_ns, least_shortlist, shortlist_pays
+from hopfield._system.buffers cimport check
+from hopfield._system.tuning cimport least_shortlist, level_sums_ns, shortlist_pays
 
 cdef enum:
     LEAST_FLIPS = 8  # that a new list is good for
@@ -42,10 +42,10 @@ cdef class Shortlist(Tracker):
     cdef ByNeuron all_columns
 
     # All the patterns, brought up to date on demand
-    cdef Census census
+    cdef LevelSums levels
     cdef BitRows cue
     cdef int32_t* overlaps
-    cdef bint overlaps_fresh, census_begun, census_estimated
+    cdef bint overlaps_fresh, levels_begun, levels_estimated
     cdef double quiet_ns  # spent on visits since the last flip
 
     # The list
@@ -65,8 +65,8 @@ cdef class Shortlist(Tracker):
         cdef Py_ssize_t size = patterns.rows.size, count = patterns.rows.count
         cdef Py_ssize_t room = round_up(count // 8, 64)
         self.patterns, self.interaction, self.all_columns = patterns, interaction, columns
-        self.census = new_census(&patterns.rows)
-        check(-(self.census.memory == NULL))
+        self.levels = new_level_sums(&patterns.rows)
+        check(-(self.levels.memory == NULL))
         self.cue = self.own_rows = patterns.rows
         self.cue.bits, self.cue.count = <uint64_t*>self.allocate(8 * self.cue.stride), 1
         self.overlaps = <int32_t*>self.zeros(4 * round_up(count, 64))
@@ -76,41 +76,41 @@ cdef class Shortlist(Tracker):
         self.own_overlaps = <int32_t*>self.zeros(4 * room)
         self.tracking.callbacks.estimate = call_estimate
         self.slack = INFINITY  # there are no kept estimates
-        self.restart_ns = census_ns(size, count)
+        self.restart_ns = level_sums_ns(size, count)
         self.exact_ns, self.flip_ns = 10 + count / 32.0, 20 + count
         self.close_call_ns = self.restart_ns + interaction.level_ns * min(size, 2 * count)
 
     def __dealloc__(self):
-        free(self.census.memory)
+        free(self.levels.memory)
 
     cdef void restart(self) noexcept nogil:
         self.count, self.quiet_ns = 0, 0
-        self.overlaps_fresh = self.census_begun = self.census_estimated = False
+        self.overlaps_fresh = self.levels_begun = self.levels_estimated = False
 
-    cdef Census* current_census(self) noexcept nogil:
-        if not self.census_begun:
+    cdef LevelSums* current_levels(self) noexcept nogil:
+        if not self.levels_begun:
             kernels.pack(self.spins, &self.cue)
             if not self.overlaps_fresh:
                 kernels.overlaps(&self.patterns.rows, &self.cue, self.overlaps)
-            begin(&self.census, self.spins, self.cue.bits, self.overlaps, 1)
-            self.overlaps_fresh = self.census_begun = True
-        return &self.census
+            begin(&self.levels, self.spins, self.cue.bits, self.overlaps, 1)
+            self.overlaps_fresh = self.levels_begun = True
+        return &self.levels
 
     cdef double exact_sum(self, Py_ssize_t neuron) noexcept nogil:
-        return tallied_sum(self.current_census(), self.interaction, neuron)
+        return tallied_sum(self.current_levels(), self.interaction, neuron)
 
     cdef double energy(self) noexcept nogil:
         cdef Py_ssize_t count = self.patterns.rows.count
-        return self.interaction.energy(self.current_census().overlaps, count) if count else 0
+        return self.interaction.energy(self.current_levels().overlaps, count) if count else 0
 
     cdef int refresh(self) noexcept nogil:
-        if not self.census_estimated:
-            self.census_estimated = estimate_all(
-                self.current_census(), self.interaction, VALUES, False) == 0
-        return self.census_estimated - 1
+        if not self.levels_estimated:
+            self.levels_estimated = estimate_all(
+                self.current_levels(), self.interaction, VALUES, False) == 0
+        return self.levels_estimated - 1
 
     cdef void follow_flip(self, Py_ssize_t neuron) noexcept nogil:
-        self.census_begun = self.census_estimated = self.weighed = False
+        self.levels_begun = self.levels_estimated = self.weighed = False
         self.overlaps_fresh &= self.count == self.patterns.rows.count
         self.others_reach, self.quiet_ns = self.others_reach + 2, 0
         if self.count:
@@ -120,15 +120,15 @@ cdef class Shortlist(Tracker):
         return self.columns + neuron * ceil_div(self.count, 64)
 
     cdef double telling_pull(self, int64_t top) noexcept nogil:
-        """The weakest that a cost's value turns on: see `estimate_all` in census.pyx."""
+        """The weakest that a cost's value turns on: see `estimate_all` in levels.pyx."""
         cdef int64_t level = max(top - 4, 0) if self.interaction.two_sided else top - 4
         return fabs(self.interaction.strength(level, top))
 
     cdef Py_ssize_t pick(self, int64_t least_reach) noexcept nogil:
-        return pick_reaching(&self.census, self.interaction, least_reach)
+        return pick_reaching(&self.levels, self.interaction, least_reach)
 
     cdef void draw_up(self) noexcept nogil:
-        cdef Census* census = self.current_census()
+        cdef LevelSums* work = self.current_levels()
         cdef Py_ssize_t total = self.patterns.rows.count, stride = self.cue.stride, k
         cdef int64_t top = self.interaction.reach(self.overlaps, total) + 1
         cdef int64_t least = self.interaction.cutoff(
@@ -147,9 +147,9 @@ cdef class Shortlist(Tracker):
             self.count = total if self.columns != NULL else 0
             return
         for k in range(count):
-            self.own_overlaps[k] = self.overlaps[census.picked[k]]
+            self.own_overlaps[k] = self.overlaps[work.picked[k]]
             memcpy(self.own_rows.bits + k * stride,
-                   self.patterns.rows.bits + census.picked[k] * stride, 8 * stride)
+                   self.patterns.rows.bits + work.picked[k] * stride, 8 * stride)
         self.count = self.own_rows.count = count
         kernels.transpose(&self.own_rows, 0, stride // LINE_WORDS, False, self.own_columns)
         self.columns, self.listed = self.own_columns, self.own_overlaps
@@ -175,9 +175,9 @@ cdef class Shortlist(Tracker):
     cdef double estimate(self, Py_ssize_t neuron, bint sign_only, double* error) noexcept nogil:
         cdef int spin = self.spins[neuron]
         # Once quiet visits have cost as much as all the sums at once would, those are taken.
-        if self.census_estimated or self.quiet_ns > self.restart_ns and self.refresh() == 0:
-            error[0] = self.census.errors[neuron]
-            return self.census.sums[neuron]
+        if self.levels_estimated or self.quiet_ns > self.restart_ns and self.refresh() == 0:
+            error[0] = self.levels.errors[neuron]
+            return self.levels.sums[neuron]
         if not (self.count and (self.weighed or self.weigh())):
             if self.patterns.rows.count:
                 self.draw_up()

@@ -1,10 +1,10 @@
 cimport numpy as cnp
 from libc.stdint cimport int32_t, int8_t
 
-from hopfield._bits cimport Patterns
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport BitRows, Moments
-from hopfield._rows cimport Numbers
+from hopfield._patterns.bits cimport Patterns
+from hopfield._patterns.rows cimport Numbers
 from hopfield._storage.factored cimport Factored
 
 

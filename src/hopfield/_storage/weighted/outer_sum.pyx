@@ -12,22 +12,22 @@ cimport numpy as cnp
 from libc.math cimport fabs, sqrt
 from libc.stdint cimport int32_t, int8_t
 
-from hopfield._bits cimport Patterns
-from hopfield._buffers cimport check, data, new_vector, row_count
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport BitRows, Moments
-from hopfield._overlaps cimport overlaps
-from hopfield._rows cimport Numbers, some_rows
-from hopfield._spins cimport float_spins
+from hopfield._patterns.bits cimport Patterns
+from hopfield._patterns.overlaps cimport overlaps
+from hopfield._patterns.rows cimport Numbers, some_rows
+from hopfield._patterns.spins cimport float_spins
 from hopfield._storage.combination cimport Combination, combine
 from hopfield._storage.factored cimport Factored
 from hopfield._storage.storage cimport TIE
-from hopfield._tuning cimport PATTERNS_AT_ONCE, direct_sums_pay, packed_step_ns
+from hopfield._system.buffers cimport check, data, new_vector, row_count
+from hopfield._system.tuning cimport PATTERNS_AT_ONCE, direct_sums_pay, packed_step_ns
 
 import numpy as np
 
-from hopfield._arrays import matmul, new_matrix
 from hopfield._storage.matrices import spin_products
+from hopfield._system.arrays import matmul, new_matrix
 
 cnp.import_array()
 

@@ -1,5 +1,5 @@
-from hopfield._bits import Patterns
-from hopfield._rows import Numbers
+from hopfield._patterns.bits import Patterns
+from hopfield._patterns.rows import Numbers
 from hopfield._storage.storage import Storage
 
 class Weighted(Storage):

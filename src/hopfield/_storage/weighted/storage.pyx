@@ -9,17 +9,17 @@ from libc.stdint cimport INT16_MAX, int32_t, int64_t, int8_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memchr, memset
 
-from hopfield._buffers cimport data
 from hopfield._kernels.dispatch cimport kernels
-from hopfield._kernels.table cimport UNSURE, BitRows, Moments, Rough, Step, sums_of
-from hopfield._rows cimport some_rows
+from hopfield._kernels.table cimport UNSURE, BitRows, Moments, Rounded, Step, sums_of
+from hopfield._patterns.rows cimport some_rows
 from hopfield._storage.by_neuron cimport ByNeuron
-from hopfield._storage.combination cimport Combination, combine, unit_for
+from hopfield._storage.combination cimport Combination, combine, rounding_unit
 from hopfield._storage.storage cimport TIE
 from hopfield._storage.tracker cimport Tracker
 from hopfield._storage.weighted.outer_sum cimport COARSE, Cue, OuterSum, sum_of_spins
-from hopfield._threads cimport interrupted
-from hopfield._tuning cimport codes_pay, direct_sums_pay, many_columns
+from hopfield._system.buffers cimport data
+from hopfield._system.threads cimport interrupted
+from hopfield._system.tuning cimport codes_pay, direct_sums_pay, many_columns
 
 from hopfield._storage.weighted.tracker import WeightedTracker
 
@@ -43,11 +43,11 @@ cdef class Weighted(OuterSum):
                           const Step* block) noexcept nogil:
         cdef Py_ssize_t count = self.cues.rows.count, strong = count - skipped, n = states.count, b
         cdef BitRows targets = some_rows(&self.targets.rows, skipped, count)
-        cdef Cue* cues = <Cue*>malloc(n * (sizeof(Cue) + sizeof(Rough) + 4 * count) + 8 * count + 1)
+        cdef Cue* cues = <Cue*>malloc(n * (sizeof(Cue) + sizeof(Rounded) + 4 * count) + 8 * count + 1)
         if cues == NULL:
             return -1
-        cdef Rough* rough = <Rough*>(cues + n)
-        cdef double* weights = <double*>(rough + n)
+        cdef Rounded* rounded = <Rounded*>(cues + n)
+        cdef double* weights = <double*>(rounded + n)
         cdef int32_t* whole = <int32_t*>(weights + count)
         cdef int status = 0
         cdef bint any_rough = False
@@ -55,19 +55,19 @@ cdef class Weighted(OuterSum):
             cues[b] = Cue(b * self.size, some_rows(states, b, b + 1), 0, overlaps + b * strong,
                           skipped)
             cues[b].offset = self.shift * sum_of_spins(&cues[b].bits) if self.shift else 0
-            rough[b] = self.round_for_signs(&cues[b], block, weights, whole + b * strong)
-            any_rough |= rough[b].doubt >= 0
+            rounded[b] = self.round_for_signs(&cues[b], block, weights, whole + b * strong)
+            any_rough |= rounded[b].doubt >= 0
         if any_rough:
-            status = self.add_rows(&targets, states, whole, 0, rough, block)
+            status = self.add_rows(&targets, states, whole, 0, rounded, block)
         for b in range(n):
-            if status == 0 and (rough[b].doubt < 0 or has_many_unsure(block, cues[b].start)):
+            if status == 0 and (rounded[b].doubt < 0 or has_many_unsure(block, cues[b].start)):
                 status = self.deliver_sums(&cues[b], block, weights, whole)
             if status == 0 and block.fired != NULL:
                 status = self.resolve(&cues[b], block, weights, whole)
         free(cues)
         return status
 
-    cdef Rough round_for_signs(self, const Cue* cue, const Step* block, double* weights,
+    cdef Rounded round_for_signs(self, const Cue* cue, const Step* block, double* weights,
                                int32_t* whole) noexcept nogil:
         """The doubt is negative if the neurons' own terms and thresholds differ too much."""
         cdef Py_ssize_t count = self.cues.rows.count - cue.skipped
@@ -80,16 +80,16 @@ cdef class Weighted(OuterSum):
         cdef double allowed = harmless_error(found) if found.norm > 1e-290 else 0
         if not error < allowed:
             memset(whole, 0, 4 * count)
-            return Rough(0, -1)
+            return Rounded(0, -1)
         cdef double wanted = 2 * allowed / count
         if self.to_code is not None and codes_pay(self.size, count, kernels.vector_lanes):
             # Codes may appear at any time. Each weight must fit int16, and a code's 15 should.
             wanted = max(wanted, (found.peak + 20 * found.norm / sqrt(count)) / INT16_MAX)
-        cdef double unit = unit_for(
+        cdef double unit = rounding_unit(
             max(found.peak, fabs(self.usual_own)), wanted, not self.tolerance)
         cdef double own = rint(self.usual_own / unit)
         error += kernels.round_off(weights, count, unit, whole) + fabs(self.usual_own - own * unit)
-        return Rough(<int32_t>-own, <int64_t>(1.001 * error / unit))
+        return Rounded(<int32_t>-own, <int64_t>(1.001 * error / unit))
 
     cdef double combine_targets(self, const Cue* cue, const Step* block, double allowed,
                                 double* weights, int32_t* whole, double* sums) noexcept nogil:
@@ -169,11 +169,11 @@ cdef class Weighted(OuterSum):
         """The sums for a state in which this neuron is 1, and all others are 0."""
         cdef Py_ssize_t count = self.cues.rows.count
         cdef Cue cue = Cue(0, self.cues.rows, self.shift, spins, 0)
-        cdef Step whole = sums_of(NULL, self.size, weights)
+        cdef Step step = sums_of(NULL, self.size, weights)
         cdef double* space = <double*>malloc(12 * count + 1)
         cdef double left = -1
         if space != NULL:
-            left = self.combine_targets(&cue, &whole, -1, space, <int32_t*>(space + count), weights)
+            left = self.combine_targets(&cue, &step, -1, space, <int32_t*>(space + count), weights)
         free(space)
         return left + 4 * self.tolerance / self.size if left >= 0 else -1
 

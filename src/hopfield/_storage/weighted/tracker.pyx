@@ -4,13 +4,13 @@ cimport cython
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint64_t
 
-from hopfield._buffers cimport data
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport ceil_div, round_up
 from hopfield._storage.by_neuron cimport ByNeuron
 from hopfield._storage.factored cimport FactoredTracker
 from hopfield._storage.weighted.outer_sum cimport Cue, OuterSum, sum_of_spins
-from hopfield._tuning cimport tally_ns, weighted_visit_ns
+from hopfield._system.buffers cimport data
+from hopfield._system.tuning cimport tally_ns, weighted_visit_ns
 
 
 cdef double call_estimate(void* tracker, Py_ssize_t neuron, bint sign_only,
@@ -43,7 +43,7 @@ cdef class WeightedTracker(FactoredTracker):
             self.tracking.callbacks.estimate = call_estimate
         signal = weighted.moments.peak * weighted.size * (1 - weighted.shift ** 2)
         self.drift = self.useless_slack = 4 + 0.75 * signal / self.rounding
-        self.exact_ns, self.prompt = weighted_visit_ns(self.count), True
+        self.exact_ns, self.follows_each_flip = weighted_visit_ns(self.count), True
         self.flip_ns, self.close_call_ns = 2 * self.exact_ns, tally_ns(self.count)
         self.improve()
 

@@ -1,0 +1,1 @@
+"""A network's whole state as one frozen value, and the formulas that all storages share."""

@@ -1,0 +1,1 @@
+"""What `HopfieldNetwork` needs beside a model: given weights, loans, files and a warning."""

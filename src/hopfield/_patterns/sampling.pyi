@@ -1,0 +1,6 @@
+from numpy.random import Generator
+
+from hopfield._system.types import Bools
+
+def fill_at_random(states: Bools, rng: Generator) -> None: ...
+def flip_exactly(states: Bools, count: int, spare: int, rows: int, rng: Generator) -> int: ...

@@ -1,0 +1,1 @@
+"""What every layer uses: threads, memory, arrays, checks of arguments, and cost estimates."""
