@@ -9,7 +9,7 @@ from helpers import bits, trained, weights
 from numpy.testing import assert_array_equal
 
 from hopfield import HopfieldNetwork, Matrix, MatrixError
-from hopfield._rules.given import Given
+from hopfield._network.editing import Loan
 
 
 @pytest.fixture(params=["auto", "dense"])
@@ -122,8 +122,8 @@ def test_reading_is_free_and_leaves_the_form_alone():
     assert net.storage == "packed"
 
 
-def test_other_rules_point_to_from_weights():
-    with pytest.raises(MatrixError, match="from_weights"):
+def test_other_rules_point_to_with_weights():
+    with pytest.raises(MatrixError, match="with_weights"):
         trained(bits("0101"), rule="storkey").getMatrix().set(0, 1, 1)
 
 
@@ -140,16 +140,27 @@ def test_a_network_is_freed_without_the_cycle_collector():
 
 
 def test_an_interrupted_edit_is_finished(net, monkeypatch):
-    edited, interrupts = Given.edited, [KeyboardInterrupt]
+    matrix, show, interrupts = net.getMatrix(), Loan.show, [KeyboardInterrupt]
 
     def interrupted(*arguments):
-        memory = edited(*arguments)
         if interrupts:
             raise interrupts.pop()
-        return memory
+        return show(*arguments)
 
-    monkeypatch.setattr(Given, "edited", interrupted)
+    monkeypatch.setattr(Loan, "show", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        net.getMatrix().add(0, 1, 10)
+        matrix.add(0, 1, 10)
     assert pickle.loads(pickle.dumps(net)).getMatrix().get(0, 1) == 9
     assert net.fields(bits("1111"))[1] == 9 / 4
+
+
+@pytest.mark.parametrize("undone", [False, True])
+def test_an_edit_spares_an_outdated_matrix_of_the_given_weights(undone):
+    net = HopfieldNetwork.from_weights(np.ones((4, 4)))
+    outdated = net.getMatrix()
+    net.train(bits("0101"))
+    if undone:
+        net.forget(bits("0101"))
+    net.getMatrix().set(0, 1, 9)
+    assert (outdated == 1).all()
+    assert net.fields(bits("1111"))[1] == 12

@@ -148,7 +148,7 @@ def test_a_long_fading_stream_answers_and_moves_as_its_matrix(rule, isa, threads
     for pattern in patterns:
         net.fade(0.9)
         net.train(pattern)
-    assert (net.n_patterns, net.storage) == (349, "packed")  # 0.9**348 is just above 2**-53
+    assert (net.n_patterns, net.storage) == (350, "packed")  # 0.9**348 is just above 2**-53
     dense = HopfieldNetwork.from_weights(
         weights(net), bias=net.bias, scale=net.scale, neurons=net.neurons
     )
@@ -165,9 +165,9 @@ def test_a_long_fading_stream_answers_and_moves_as_its_matrix(rule, isa, threads
 
 def test_fading_frees_memory_and_can_end_everything(rng):
     net = trained(random_patterns(5000, 1000, rng=rng)[:900])
-    net.fade(2.0**-53)
+    net.fade(2.0**-1074)
     assert net.n_patterns == 900
-    net.fade(0.5)
+    net.fade(0.25)
     assert (net.n_patterns, net.nbytes < 1000, net.getMatrix().any()) == (0, True, False)
 
 
@@ -235,14 +235,17 @@ def test_a_picture_keeps_its_activity_and_gets_all_its_damage():
 @pytest.mark.parametrize(
     "options", [{}, {"storage": "dense"}, {"connections": np.ones((200, 200), bool)}]
 )
-def test_a_dropped_pattern_leaves_the_weights_however_strong(options, rng):
-    net, (strong, weak) = HopfieldNetwork(200, **options), random_patterns(2, 200, rng=rng)
-    net.train(strong, strength=1e20)
+def test_a_pattern_is_dropped_only_once_it_is_faint_beside_the_strongest(options, rng):
+    net, (strong, weak, new) = HopfieldNetwork(200, **options), random_patterns(3, 200, rng=rng)
+    net.train([strong, weak], strength=[1e20, 1])
     net.fade(1e-10)
-    net.train(weak)
+    assert_array_equal(net.patterns, [strong, weak])
     net.fade(1e-7)
-    assert_allclose(net.getMatrix(), 1e-7 * reference.hebb(weak[None]))
-    assert net.stable().tolist() == [True]
+    assert_array_equal(net.patterns, [strong])
+    net.train(new, strength=1e20)
+    net.fade(0.5)
+    assert_array_equal(net.patterns, [new])
+    assert_array_equal(net.getMatrix(), 5e19 * reference.hebb(new[None]))
 
 
 def test_experiments_suit_the_rule():

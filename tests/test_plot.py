@@ -20,6 +20,12 @@ def table():
     return retrieval(100, [0.2, 0.05, 0.1], temperature=[0, 0.5], networks=4, cues=3, rng=0)
 
 
+def mesh_of(ax):
+    """Matplotlib 3.7 flattens the values."""
+    mesh = ax.collections[0]
+    return mesh.get_array().reshape(np.subtract(mesh.get_coordinates().shape[:2], 1))
+
+
 def test_patterns(ax):
     assert plot.patterns(bits("110000", "000001"), (2, 3), ax=ax) is ax
     drawn = ax.images[0].get_array().filled(9)
@@ -34,7 +40,7 @@ def test_trace(ax, rng):
     trace = sim.run(6, record=["energy", "overlaps", "state"], every=2)
     assert len(plot.trace(trace, ax=ax).lines) == 2
     assert_array_equal(plot.trace(trace, "energy").lines[0].get_data(), [[2, 4, 6], trace.energy])
-    assert_array_equal(plot.trace(trace, "state").collections[0].get_array(), trace.state.T)
+    assert_array_equal(mesh_of(plot.trace(trace, "state")), trace.state.T)
     with pytest.raises(HopfieldException, match="record="):
         plot.trace(sim.run(1))
     with pytest.raises(HopfieldException, match=r"no magnetization.*record="):
@@ -54,7 +60,7 @@ def test_curves_have_errors_over_networks(ax, table):
 def test_phase_map(ax, table):
     with pytest.raises(HopfieldException, match="curves"):
         plot.phase_map(table[table["temperature"] == 0])
-    drawn = plot.phase_map(table, above=0.9, ax=ax).collections[0].get_array()
+    drawn = mesh_of(plot.phase_map(table, above=0.9, ax=ax))
     assert_allclose(drawn, (table["overlap"] > 0.9).reshape(3, 2, -1).mean(2)[[1, 2, 0]].T)
 
 
@@ -87,7 +93,7 @@ def test_a_trace_of_replicas(ax, rng):
     assert [line.get_color() for line in lines] == ["C0"] * 3 + ["C1"] * 3
     assert_array_equal(lines[4].get_ydata(), trace.overlaps[:, 1, 1])
     assert len(plot.trace(trace, "magnetization").lines) == 3
-    assert plot.trace(trace, "state").collections[0].get_array().shape == (150, 6)
+    assert mesh_of(plot.trace(trace, "state")).shape == (150, 6)
 
 
 @pytest.mark.parametrize("side", [16, 64, 28])

@@ -11,7 +11,7 @@ import released_v2
 from helpers import DATA
 from numpy.testing import assert_allclose, assert_array_equal
 
-from hopfield import HopfieldNetwork
+from hopfield import HopfieldNetwork, rules
 
 
 @pytest.fixture(scope="module")
@@ -68,3 +68,14 @@ def test_every_layout_keeps_its_settings_and_answers(version):
             assert released_layouts.settings(net) == settings, name
             assert_allclose(released_layouts.answers(net), answers, 1e-6, 1e-12, err_msg=name)
         assert_array_equal(released_layouts.continued(sim), states, name)
+
+
+def test_pickled_rules_open():
+    pickles = {
+        b"chopfield._rules.covariance\nCovariance\n)\x81(dVactivity\nF0.25\nsVshift\nF0.5\nsb.": (
+            rules.Covariance(0.25)
+        ),
+        b"chopfield._rules.nonlinear\nExponential\n)\x81(dVbeta\nF1.0\nsb.": rules.Exponential(1),
+    }
+    for data, rule in pickles.items():
+        assert pickle.loads(data) == rule

@@ -10,7 +10,7 @@ import reference
 from helpers import linux, python, trained
 
 from hopfield import HopfieldNetwork, Simulation, random_patterns, to_bipolar
-from hopfield._storage import summed
+from hopfield._model import choice
 from hopfield._system import machine as _machine
 
 PRELUDE = """
@@ -168,20 +168,23 @@ def test_forgetting_the_newest_copies_little_and_frees_memory():
 
 
 def test_fractional_weights_take_in_each_pattern_once(monkeypatch, rng):
-    W, patterns, added = rng.normal(size=(30, 30)), random_patterns(200, 30, rng=rng), []
-    net, accumulate = HopfieldNetwork.from_weights(W), summed.accumulate
+    W, patterns, added = rng.normal(size=(30, 30)), random_patterns(2000, 30, rng=rng), []
+    net, accumulate = HopfieldNetwork.from_weights(W), choice.accumulate
 
-    def counting(old, some, *rest):
+    def counting(old, some):
         added.append(len(some))
-        return accumulate(old, some, *rest)
+        return accumulate(old, some)
 
-    monkeypatch.setattr(summed, "accumulate", counting)
-    for change, some in [(net.train, patterns), (net.forget, patterns[:99:-1])]:
-        for pattern in some:
-            change(pattern)
-            net.present(pattern)
-        assert (net.getMatrix() == W + reference.hebb(net.patterns)).all()
-    assert sum(added) == 300
+    monkeypatch.setattr(choice, "accumulate", counting)
+    for pattern in patterns:
+        net.train(pattern)
+        net.present(pattern)
+    assert 1800 < sum(added) <= 2000
+    for pattern in patterns[:999:-1]:
+        net.forget(pattern)
+        net.present(pattern)
+    assert sum(added) <= 3000
+    assert (net.getMatrix() == W + reference.hebb(net.patterns)).all()
 
 
 def test_a_dropped_matrix_is_freed_and_a_loop_keeps_it():

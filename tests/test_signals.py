@@ -97,7 +97,7 @@ def handler_runs_during(call):
 
     def handler(*_):
         runs.append(None)
-        signal.setitimer(signal.ITIMER_REAL, 2e-5)
+        signal.setitimer(signal.ITIMER_REAL, 2e-5 * (limits.time_slice != time_slice))
 
     previous, time_slice = signal.signal(signal.SIGALRM, handler), limits.time_slice
     try:
@@ -105,10 +105,9 @@ def handler_runs_during(call):
         handler()
         call()
     finally:
-        signal.signal(signal.SIGALRM, signal.SIG_IGN)
+        limits.time_slice = time_slice
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, previous)
-        limits.time_slice = time_slice
     return len(runs)
 
 
@@ -116,14 +115,12 @@ def handler_runs_during(call):
 @pytest.mark.parametrize("call", ["present", "fields", "known", "recall", "step"])
 def test_handlers_run_between_close_calls(rule, call, rng):
     """The patterns cancel, so that every neuron is one."""
-    if rule == "hebb" and call != "present":
-        pytest.skip("these take no close calls")
     patterns, net = (
         random_patterns(20_000, 200, rng=rng),
         HopfieldNetwork(200, rule=rule, ties="keep"),
     )
     if rule == "hebb":
-        net.train([*patterns, *patterns], strength=np.repeat([0.3, -0.3], 20_000))
+        net.train([*patterns, *patterns], strength=np.outer([1, -1], rng.random(20_000)).ravel())
     else:
         net.train([*patterns, *~patterns])
     cue = random_patterns(1, 200, rng=rng)[0]

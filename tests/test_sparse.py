@@ -27,6 +27,7 @@ def random_weights(size, rng, symmetric=False, unit=1.0):
 def test_it_answers_and_moves_as_the_dense_matrix(symmetric, unit, options, isa, threads, rng):
     W, cues = random_weights(150, rng, symmetric, unit), random_patterns(45, 150, rng=rng)
     nets = [from_weights(M, scale=0.1 / unit, **options) for M in (W, sparse.coo_array(W))]
+    nets[0].getMatrix().add(0, 0, 0)  # an edited matrix stays dense
     assert [net.storage for net in nets] == ["dense", "sparse"]
 
     def results(net):

@@ -1,6 +1,7 @@
 """Each storage, instruction set and thread count against the plain reference."""
 
 import copy
+import math
 
 import numpy as np
 import pytest
@@ -183,8 +184,8 @@ def test_a_small_field_is_not_a_tie(isa):
 def test_batching_agrees_at_the_very_edge_of_a_tie(isa, threads, rng):
     net, cue = network("asymmetric", 200, 0, rng), random_patterns(1, 200, rng=rng)[0]
     W = weights(net)
-    tolerance = 2 * 200 * np.finfo(float).eps * np.abs(W).sum(0)
-    net.bias = net.scale * (tolerance - reference.spins(cue) @ W)
+    sums = np.array([math.fsum(column) for column in (reference.spins(cue)[:, None] * W).T])
+    net.bias = net.scale * (4 * np.finfo(float).eps * np.abs(W).sum(0) - sums)
     net.bias = net.bias + 8 * np.finfo(float).eps * np.abs(net.bias)
     alone = net.present(cue)
     assert 0 < alone.sum() < 200

@@ -7,7 +7,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from hopfield._network.editing import Loan
+from hopfield._network.editing import Loan, edited_value
 from hopfield._system.checks import real_number
 from hopfield._system.types import Floats
 from hopfield.errors import MatrixError
@@ -162,16 +162,10 @@ class Matrix(np.ndarray[Any, np.dtype[np.float64]]):
     def _write(self, row: int, col: int, value: float, overwrite: bool) -> None:
         entry = self._index("row", row, 0), self._index("column", col, 1)
         value = real_number("A weight", value, MatrixError)
-
-        def result() -> float:
-            if overwrite:
-                return value
-            return real_number("The sum", self.item(entry) + value, MatrixError)
-
         if self._loan is None:
-            self._own_values()[entry] = result()
+            self._own_values()[entry] = edited_value(self.item(entry), value, overwrite)
         else:
-            self._loan.edit(entry, result, overwrite)
+            self._loan.edit(entry, value, overwrite)
 
     def _own_values(self) -> Floats:
         if not self.flags.writeable:

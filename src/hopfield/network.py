@@ -11,8 +11,16 @@ from numpy.typing import ArrayLike
 from hopfield._dynamics.settle import STATUSES, settle
 from hopfield._dynamics.walker import UPDATES, draw_seed
 from hopfield._files import archive
+from hopfield._model.choice import unlearnt
 from hopfield._model.model import Model
-from hopfield._network.given import connected_model, given_model, qubo_terms, to_sparse
+from hopfield._model.weights import Weights
+from hopfield._network.given import (
+    connected_model,
+    given_model,
+    qubo_terms,
+    regiven_model,
+    to_sparse,
+)
 from hopfield._network.lending import Lender
 from hopfield._network.likeness import Lookout
 from hopfield._network.saved import to_arrays, to_model
@@ -21,12 +29,17 @@ from hopfield._patterns.inputs import read_array, read_states, shaped_like
 from hopfield._patterns.overlaps import overlaps
 from hopfield._patterns.per_neuron import read_mask, read_partial, read_vector
 from hopfield._rules import new_model, read_rule, require_option
-from hopfield._rules.hebb import GENERAL
-from hopfield._rules.outer import added, faded
-from hopfield._rules.rule import Rule
-from hopfield._rules.terms import Terms
+from hopfield._rules.hebb import Hebb, weights_of
+from hopfield._rules.rule import Option, Rule
 from hopfield._system.arrays import copy_matrix
-from hopfield._system.checks import integer, network_size, option, positive_number, real_number
+from hopfield._system.checks import (
+    integer,
+    network_size,
+    option,
+    positive_number,
+    read_strengths,
+    real_number,
+)
 from hopfield._system.current import Current
 from hopfield._system.types import Bools, Floats, Indices, MatrixLike, RuleName, Seed, Update
 from hopfield.errors import HopfieldException, MatrixError, NeuralNetworkError
@@ -140,7 +153,8 @@ class HopfieldNetwork:
     ) -> Network:
         """Return a network with a copy of W as its weights, and no patterns.
 
-        ``train`` adds Hebb's whole numbers to W; if W is sparse, only to its nonzero entries.
+        ``train`` adds Hebb's whole numbers to W; if W is sparse, only to its nonzero entries. To
+        change another network's weights and keep its settings, use ``with_weights``.
 
         Parameters
         ----------
@@ -223,7 +237,7 @@ class HopfieldNetwork:
         """
         new = Patterns.read(patterns, self._size, NeuralNetworkError, "train")
         if type(strength) is not float or strength != 1:
-            self._add(Terms.new(new, strength=strength))
+            self._add(new, new, strength)
         elif len(new):
             self._learn(lambda model: model.rule.trained(model, new))
 
@@ -319,15 +333,12 @@ class HopfieldNetwork:
     @property
     def storage(self) -> str:
         """The storage in use: ``"packed"``, ``"dense"``, ``"sparse"`` or ``"low rank"``."""
-        return self._current.get().storage.name
+        return self._current.get().storage_name
 
     @property
     def nbytes(self) -> int:
         """The bytes that the storage and the patterns take."""
-        model = self._current.get()
-        return (
-            model.patterns.nbytes + model.storage.nbytes() + getattr(model.rule_state, "nbytes", 0)
-        )
+        return self._current.get().nbytes
 
     @property
     def patterns(self) -> Bools:
@@ -338,7 +349,9 @@ class HopfieldNetwork:
     def strengths(self) -> Floats:
         """A ``(P,)`` copy of each trained pattern's strength, as fading has left it."""
         model = self._current.get()
-        return model.rule.strengths(model)
+        if isinstance(model.rule, Hebb):
+            return weights_of(model).terms.strengths.array()
+        return np.ones(len(model.patterns))
 
     @property
     def n_patterns(self) -> int:
@@ -405,18 +418,25 @@ class HopfieldNetwork:
                 f"{given[1].shape}: they read as {len(before)} and {len(after)} patterns of size "
                 f"{self._size}"
             )
-        self._add(Terms.new(before, after, strength))
+        self._add(before, before if after.equals(before) else after, strength)
 
-    def _add(self, terms: Terms) -> None:
-        if not terms.plain:
-            require_option(self._current.get().rule, GENERAL)
-        if len(terms.cues):
-            self._learn(lambda model: added(model, terms))
+    def _add(self, cues: Patterns, targets: Patterns, strength: ArrayLike) -> None:
+        strengths = read_strengths(strength, len(cues))
+        if targets is not cues or type(strengths) is not float or strengths != 1:
+            self._change_weights(lambda weights: weights.added(cues, targets, strengths), len(cues))
+        elif len(cues):
+            self._learn(lambda model: model.rule.trained(model, cues))
+
+    def _change_weights(self, change: Callable[[Weights], Weights], needed: object) -> None:
+        require_option(self._current.get().rule, Option.TERMS)
+        if needed:
+            self._learn(lambda model: model.with_weights(change(weights_of(model))))
 
     def fade(self, factor: float) -> None:
         """Weaken all that is learnt, so that new patterns displace old ones.
 
-        A pattern that has faded below 2**-53 of its first strength is dropped.
+        A pattern is dropped once it is below 2**-53 of its first strength and of the strongest one
+        held, or underflows.
 
         Parameters
         ----------
@@ -442,12 +462,77 @@ class HopfieldNetwork:
         >>> net.strengths
         array([0.25, 0.5 , 1.  ])
         """
-        require_option(self._current.get().rule, GENERAL)
         factor = real_number("factor", factor)
         if not 0 <= factor <= 1:
             raise HopfieldException(f"factor must be from 0 to 1, not {factor}")
-        if factor < 1:
-            self._learn(lambda model: faded(model, factor))
+        self._change_weights(lambda weights: weights.faded(factor), factor < 1)
+
+    def unlearn(self, states: ArrayLike, *, strength: ArrayLike) -> None:
+        """Take from W what training these states would add. They do not join ``patterns``.
+
+        Unless the network has connections, it holds the N x N matrix from then on.
+
+        Parameters
+        ----------
+        states : one pattern or a batch
+        strength : float or (B,) array-like
+            Multiplies each state's share.
+
+        Raises
+        ------
+        NeuralNetworkError
+            For a bad state or strength.
+        HopfieldException
+            Unless the rule is Hebb's or ``Covariance``.
+
+        References
+        ----------
+        Hopfield, Feinstein and Palmer, "'Unlearning' has a stabilizing effect in collective
+        memories", Nature 304, 1983.
+
+        Examples
+        --------
+        >>> net = HopfieldNetwork(2)
+        >>> net.train([1, 1])
+        >>> net.unlearn([1, 1], strength=0.25)
+        >>> net.getMatrix().get(0, 1), net.n_patterns
+        (0.75, 1)
+        """
+        cues = Patterns.read(states, self._size, NeuralNetworkError, "unlearn")
+        strengths = read_strengths(strength, len(cues))
+        self._change_weights(lambda weights: unlearnt(weights, cues, strengths), len(cues))
+
+    def with_weights(self: Network, W: MatrixLike) -> Network:
+        """Return an independent network with a copy of W as its weights: pruned, say, or clipped.
+
+        It has this one's scale, bias, ties, neurons and patterns. Forgetting one of those leaves W
+        alone. It trains on under ``Covariance`` if this one does, and else under Hebb's rule; if W
+        is sparse, only on its nonzero entries.
+
+        Parameters
+        ----------
+        W : (N, N) matrix, dense or ``scipy.sparse``
+            In the units of ``getMatrix``.
+
+        Returns
+        -------
+        HopfieldNetwork
+
+        Raises
+        ------
+        HopfieldException
+            If W is not N x N and finite.
+
+        Examples
+        --------
+        >>> net = HopfieldNetwork(1000)
+        >>> net.train(random_patterns(20, 1000, rng=0))
+        >>> clipped = net.with_weights(np.sign(net.getMatrix()))
+        >>> bool(clipped.stable().all()), clipped.scale
+        (True, 0.001)
+        """
+        model = regiven_model(self._current.get(), W)
+        return type(self).__new__(type(self))._begin(model)
 
     def recall(
         self,
@@ -762,8 +847,9 @@ class HopfieldNetwork:
     def __getstate__(self) -> tuple[archive.Arrays, dict[str, Any]]:
         def snapshot(model: Model) -> archive.Arrays:
             arrays = dict(to_arrays(model))
-            if "weights" in arrays:  # the one array that a Matrix can change
-                arrays["weights"] = copy_matrix(arrays["weights"])
+            for name in arrays.keys() & {"weights", "base"}:  # which a Matrix can change
+                if arrays[name].ndim == 2:
+                    arrays[name] = copy_matrix(arrays[name])
             return arrays
 
         attributes = dict(vars(self))  # a subclass's, or the user's

@@ -112,7 +112,7 @@ cdef class Chain(Walker):
         """Whatever a signal handler does, it finds the chain between two sweeps."""
         cdef double sweep_ns = self.worst_sweep_ns()
         cdef bint long_sweeps = (sweep_ns > 2 * limits.time_slice
-                                 or self.size * self.tracker.close_call_ns > 8 * limits.time_slice)
+                                 or self.size * self.close_call_ns > 8 * limits.time_slice)
         cdef int status
         if run.sweeps * sweep_ns < limits.brief and recorder is None:
             while run.done < run.sweeps:

@@ -91,12 +91,9 @@ cdef class Ensemble:
         # Changing over costs about a sweep, so the present way is favoured.
         cdef double rate = self.flip_rate * (
             1 if runner is None else 1.5 if runner.in_lanes else 0.7)
-        cdef bint in_lanes = (
-            (field is None or field.ndim == 1)
-            and (self.update != "sync" or model.storage.name == "sparse")
-            and worth_lanes(
-                model.storage.lanes_ns(), one_visit_ns(self.exact_ns, self.flip_ns, rate),
-                lane_width(self.replicas)))
+        cdef bint in_lanes = (field is None or field.ndim == 1) and worth_lanes(
+            model.storage.lanes_ns(self.update == "sync"),
+            one_visit_ns(self.exact_ns, self.flip_ns, rate), lane_width(self.replicas))
         if runner is None or runner.in_lanes != in_lanes:
             runner = Runner(
                 model, self.snapshot, self.update, self.dynamics, self.exchange, in_lanes)

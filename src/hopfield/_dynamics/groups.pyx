@@ -103,7 +103,7 @@ cdef class InLanes(Group):
         self.lanes = Lanes(model.storage, update == "sync")
         self.settings = Walker(model.size, update, dynamics, None)
         self.unpacked = new_vector(width * model.size, cnp.NPY_INT8)
-        self.visit_ns = model.storage.lanes_ns()
+        self.visit_ns = model.storage.lanes_ns(update == "sync")
         self.lanes.state.thermal = True
 
     cdef int set_up(self, Model model, cnp.ndarray field, cnp.ndarray mask, bint energy_wanted,
@@ -140,7 +140,7 @@ cdef class InLanes(Group):
             state.metropolis |= <uint32_t>self.settings.acceptance_at(
                 temperatures[b]).metropolis << b
         # Once they have been asked for, the couplings of columns follow the flips.
-        self.age += not state.source.exact
+        self.age += state.source.rounding != NULL
         self.couplings_fresh &= (
             state.source.patterns == NULL and state.words == state.results and self.age < 32)
         self.clamped_fresh, self.unpacked_fresh, state.tracked = True, False, self.couplings_fresh

@@ -4,6 +4,7 @@ from libc.stdint cimport int64_t
 from numpy.random cimport bitgen_t
 
 from hopfield._dynamics.recorder cimport Recorder
+from hopfield._kernels.definition cimport Sum
 from hopfield._model.model cimport Model
 
 
@@ -15,7 +16,7 @@ cdef class Runner:
     cdef list groups
     cdef cnp.ndarray members  # the groups' addresses, for use without the GIL
     cdef double sweep_ns
-    cdef double tie  # energies that differ by no more are equal
+    cdef double rounding  # of an energy
 
     cdef object generator
     cdef bitgen_t* bits
@@ -31,7 +32,7 @@ cdef class Runner:
                     bint afresh) except -1
     cdef double temperature(self, int64_t done, Py_ssize_t row) noexcept nogil
     cdef void measure(self, Py_ssize_t index) noexcept nogil
-    cdef void measure_afresh(self, Py_ssize_t index) noexcept nogil
+    cdef Sum settled_energy(self, Py_ssize_t slot) noexcept nogil
     cdef int record(self, Py_ssize_t index, int64_t done) noexcept nogil
     cdef int sweep_groups(self, Py_ssize_t first, Py_ssize_t last, int64_t count) noexcept nogil
     cdef void draw_orders(self, int64_t count) noexcept nogil

@@ -10,10 +10,10 @@ from libc.stdint cimport int32_t, int64_t, int8_t, uint32_t
 
 from hopfield._dynamics.groups cimport Group, row_for
 from hopfield._dynamics.walker cimport shuffle
+from hopfield._kernels.definition cimport Sum
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._model.model cimport Model
 from hopfield._storage.lanes cimport lane_width
-from hopfield._storage.storage cimport TIE
 from hopfield._system.buffers cimport check, data
 from hopfield._system.random cimport bits_of
 from hopfield._system.tuning cimport STORED_ORDERS, bytewise_ns, limits
@@ -32,7 +32,7 @@ cnp.import_array()
 # each pair's attempts and successes.
 Snapshot = namedtuple("Snapshot", "states noise rows swaps sweeps generator")
 
-cdef double MOST_DRIFT = 4096  # in ties: more than any tracked energy strays before it is retaken
+cdef double MOST_DRIFT = 16384  # in roundings: more than any tracked energy strays until retaken
 
 
 @cython.final
@@ -97,7 +97,7 @@ cdef class Runner:
             group.set_up(model, field, mask, energy_wanted or self.exchange, afresh)
             self.sweep_ns += group.visit_ns * self.size
         if self.exchange:
-            self.tie = TIE * energy_rounding(model, field)
+            self.rounding = energy_rounding(model, field)
         return 0
 
     def all_energies(self):
@@ -129,9 +129,17 @@ cdef class Runner:
                 energies[b], states + b * self.size if offsets else NULL,
                 <double*>row_for((<Group>group).field, first + b))
 
-    cdef void measure_afresh(self, Py_ssize_t index) noexcept nogil:
-        (<Group>(<void**>data(self.members))[index]).drop_rounding()
+    cdef Sum settled_energy(self, Py_ssize_t slot) noexcept nogil:
+        """One that depends on the state alone, with the margin within which another is equal."""
+        cdef Py_ssize_t index = slot // (<Group>(<void**>data(self.members))[0]).width
+        cdef void* group = (<void**>data(self.members))[index]
+        if self.model.weights is not None:
+            return self.model.defined_energy(
+                (<Group>group).states() + (slot - (<Group>group).first) * self.size,
+                <double*>data((<Group>group).field))
+        (<Group>group).drop_rounding()
         self.measure(index)
+        return Sum((<double*>data(self.energies))[slot], 2 * self.rounding)
 
     cdef int record(self, Py_ssize_t index, int64_t done) noexcept nogil:
         cdef void* group = (<void**>data(self.members))[index]
@@ -200,21 +208,21 @@ cdef class Runner:
                 swaps[2 * pair + 1] += 1
 
     cdef bint swapping(self, Py_ssize_t pair, Py_ssize_t a, Py_ssize_t b) noexcept nogil:
-        """Close calls are decided on fresh energies, so that no earlier rounding has a say."""
+        """Close calls are decided on settled energies, so that no earlier rounding has a say."""
         cdef const double* energies = <double*>data(self.energies)
-        cdef Py_ssize_t width = (<Group>(<void**>data(self.members))[0]).width
         cdef double cold = fabs(self.temperature(self.done, pair))
         cdef double hot = fabs(self.temperature(self.done, pair + 1))
-        cdef double u = self.bits.next_double(self.bits.state), drift = MOST_DRIFT * self.tie
+        cdef double u = self.bits.next_double(self.bits.state), drift = MOST_DRIFT * self.rounding
         if cold > hot:
             a, b, cold, hot = b, a, hot, cold
         cdef double gap = energies[b] - energies[a]
-        if (accepts_swap(gap - drift, self.tie, cold, hot, u)
-                != accepts_swap(gap + drift, self.tie, cold, hot, u)):
-            self.measure_afresh(a // width)
-            if b // width != a // width:
-                self.measure_afresh(b // width)
-        return accepts_swap(energies[b] - energies[a], self.tie, cold, hot, u)
+        if accepts_swap(gap + drift, 0, cold, hot, u):
+            return True
+        if not accepts_swap(gap - drift, 0, cold, hot, u):
+            return False
+        cdef Sum colder = self.settled_energy(a), hotter = self.settled_energy(b)
+        return accepts_swap(
+            hotter.total - colder.total, colder.margin + hotter.margin, cold, hot, u)
 
     cdef int advance(self, int64_t count) except -1:
         """If this raises, other threads may still be at work, and the runner must be dropped."""
@@ -267,7 +275,7 @@ cdef double energy_rounding(Model model, cnp.ndarray field) noexcept:
         offsets += kernels.moments(bias, model.size).mass
     if outer != NULL:
         offsets += kernels.moments(outer, model.size).mass
-    return model.gain * total + model.size * 2.0 ** -53 * offsets
+    return model.gain * max(total, model.size * model.tie / 4) + model.size * 2.0 ** -53 * offsets
 
 
 cdef inline bint accepts_swap(double gap, double tie, double cold, double hot,

@@ -20,7 +20,8 @@ from hopfield._storage.tracker cimport Tracker
 from hopfield._system.buffers cimport check, data, new_like, new_vector, row_count
 from hopfield._system.memory cimport Memory
 from hopfield._system.tuning cimport (
-    CUES_WORTH_STEPS, HOLD_NS, STORED_ORDERS, VALUES_AT_ONCE, limits, one_visit_ns, recall_ns,
+    CUES_WORTH_STEPS, HOLD_NS, STORED_ORDERS, VALUES_AT_ONCE, limits, one_visit_ns, paths,
+    recall_ns,
 )
 
 from hopfield._system.threads import split
@@ -101,7 +102,7 @@ cdef class Batch:
     cdef int settle_on_threads(self, Py_ssize_t count) except -1:
         cdef Tracker tracker = self.model.storage.tracker(True, False)
         self.exact_ns, self.flip_ns = tracker.exact_ns, tracker.flip_ns
-        self.lanes_ns = self.model.storage.lanes_ns()
+        self.lanes_ns = self.model.storage.lanes_ns(False)
         if self.lanes_pay_for(lane_width(count), likely_flip_rate(self.cues, self.model.size)):
             self.width = lane_width(count)
         split(self.settle, count, count * recall_ns(self.model.size, self.flip_ns), self.width,
@@ -124,7 +125,8 @@ cdef class Batch:
         cdef Storage storage = self.model.storage
         cdef cnp.ndarray before = None, now = self.cues.reshape(-1, storage.size)[start:stop], after
         cdef cnp.ndarray moving = cnp.PyArray_Arange(start, stop, 1, cnp.NPY_INT64)
-        while len(moving) >= (CUES_WORTH_STEPS if storage.keeps_sums else 1) and held_ns < HOLD_NS:
+        cdef Py_ssize_t least = CUES_WORTH_STEPS if storage.keeps_sums else 1
+        while paths.whole_steps and len(moving) >= least and held_ns < HOLD_NS:
             if len(moving) * storage.step_ns < limits.brief:
                 held_ns += 500 + len(moving) * storage.step_ns
             after = new_like(now, cnp.NPY_BOOL)

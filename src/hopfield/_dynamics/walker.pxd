@@ -52,6 +52,7 @@ cdef class Walker:
     cdef Segment segment
     cdef Py_ssize_t position, flips  # within the current sweep; the segment ends at `position`
     cdef Py_ssize_t flips_lately  # in the latest segment
+    cdef double close_call_ns  # the most that one takes
     cdef double spent_ns  # by estimate; the driver resets it
 
     cdef int follow(self, Model model, bint energy_wanted, bint afresh) except -1

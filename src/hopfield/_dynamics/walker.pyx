@@ -3,8 +3,10 @@
 cimport numpy as cnp
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, int8_t, uint32_t, uint64_t, uint8_t
+from libc.stdlib cimport free
 from numpy.random cimport bitgen_t
 
+from hopfield._kernels.definition cimport Reading, reading_of
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.firing cimport TOSS
 from hopfield._kernels.table cimport ceil_div
@@ -105,6 +107,7 @@ cdef class Walker:
                 or precise and (afresh or not self.precise)):
             self.tracker = model.storage.tracker(self.update != SYNC, precise)
             self.tracker.spins, self.stale, self.precise = self.spins, True, precise
+        self.close_call_ns = self.tracker.close_call_ns + model.definition_ns()
         if model is self.model:
             return False
         self.adopt(model)
@@ -160,27 +163,27 @@ cdef class Walker:
         cdef Segment* segment = &self.segment
         cdef int32_t start = self.position, count = min(self.size - start, <Py_ssize_t>SEGMENT), k
         cdef const int32_t* order = self.order + start if self.update == RANDOM else segment.neurons
-        cdef Py_ssize_t free = count
+        cdef Py_ssize_t unclamped = count
         if self.update != RANDOM:
             for k in range(count):
                 segment.neurons[k] = start + k
         if self.replica:
             self.draw_noise(count)
         if self.clamp != NULL:
-            free = 0
+            unclamped = 0
             for k in range(count):
-                segment.neurons[free] = order[k]
+                segment.neurons[unclamped] = order[k]
                 if self.replica:
-                    segment.full_draws[free] = segment.full_draws[k]
-                free += not self.clamp[order[k]]
+                    segment.full_draws[unclamped] = segment.full_draws[k]
+                unclamped += not self.clamp[order[k]]
             order = segment.neurons
         if self.replica:
-            for k in range(free):
+            for k in range(unclamped):
                 (<uint8_t*>segment.draws)[k] = segment.full_draws[k] >> 23
         else:
-            for k in range(ceil_div(free, 8)):
+            for k in range(ceil_div(unclamped, 8)):
                 segment.draws[k] = self.bits.next_uint64(self.bits.state) if noisy else 0
-        segment.order, segment.done, segment.count = order, 0, free
+        segment.order, segment.done, segment.count = order, 0, unclamped
         self.position += count
         self.spent_ns += visits_ns(count)
 
@@ -196,10 +199,11 @@ cdef class Walker:
     cdef void visit_some(self, double temperature) noexcept nogil:
         """The rest of the segment, or as many visits as fit a time slice if all are close calls."""
         cdef Segment* segment = &self.segment
+        cdef Reading reading = reading_of(self.spins, self.model.binary)
         cdef Visits visits
         visits.count = segment.count - segment.done
-        if visits.count * self.tracker.close_call_ns > limits.time_slice:
-            visits.count = <Py_ssize_t>max(1, limits.time_slice / self.tracker.close_call_ns)
+        if visits.count * self.close_call_ns > limits.time_slice:
+            visits.count = <Py_ssize_t>max(1, limits.time_slice / self.close_call_ns)
         visits.order = segment.order + segment.done
         visits.draws = <uint8_t*>segment.draws + segment.done
         visits.full_draws = &segment.full_draws[segment.done] if self.replica else NULL
@@ -211,15 +215,17 @@ cdef class Walker:
         visits.slack, visits.drift = self.tracker.slack, self.tracker.drift
         visits.useless_slack = self.tracker.useless_slack
         visits.flips = visits.misses = self.tracker.close_calls = 0
-        visits.flips_lately = self.flips_lately
+        visits.flips_lately, visits.reading = self.flips_lately, &reading
+        reading.without_own = self.diagonal != NULL
 
         kernels.visit(&visits, &self.tracker.tracking)
+        free(reading.memory)
         segment.done += visits.count
         self.flips += visits.flips
         self.flips_lately = visits.flips
         self.spent_ns += (visits.misses * self.tracker.exact_ns
                           + visits.flips * self.tracker.flip_ns
-                          + self.tracker.close_calls * self.tracker.close_call_ns)
+                          + max(self.tracker.close_calls, reading.sums_taken) * self.close_call_ns)
         self.tracker.slack = visits.slack
         self.tracker.review(visits.count, visits.misses, 0 if self.update == SYNC else visits.flips)
 

@@ -3,17 +3,15 @@
 cdef inline void decide_exactly(const Firing* firing, const int8_t* states, const double* sums,
                                 Py_ssize_t first, Py_ssize_t n, int8_t* fired) noexcept nogil:
     """For n neurons from `first` on, whose states, sums and results start at the pointers."""
-    cdef const double* thresholds = firing.thresholds
-    cdef const double* margins = firing.margins
-    cdef Ties ties = firing.ties
+    cdef Firing own = firing[0]  # which no store to `fired` can change
     cdef Py_ssize_t k
-    if thresholds == NULL:
+    if own.thresholds == NULL:
         for k in range(n):
-            fired[k] = fires(sums[k], 0, tie_fires(ties, states[k]))
+            fired[k] = fires(sums[k], 0, tie_fires(own.ties, states[k]))
     else:
         for k in range(n):
-            fired[k] = fires(
-                sums[k] - thresholds[first + k], margins[first + k], tie_fires(ties, states[k]))
+            fired[k] = fires(excess_of(&own, first + k, sums[k]), own.margins[first + k],
+                             tie_fires(own.ties, states[k]))
 
 
 cdef inline int32_t decide_some(Firing firing, const int8_t* states, const double* sums,
@@ -26,10 +24,11 @@ cdef inline int32_t decide_some(Firing firing, const int8_t* states, const doubl
     if slack == 0:
         decide_exactly(&firing, states, sums, first, n, fired)
         return 0
+    slack += firing.column_slack
     for k in range(n):
         excess, margin = sums[k], 0
         if firing.thresholds != NULL:
-            excess, margin = excess - firing.thresholds[first + k], firing.margins[first + k]
+            excess, margin = excess_of(&firing, first + k, excess), firing.margins[first + k]
         at_tie = tie_fires(firing.ties, states[k])
         # The outcome turns at one edge of the tie, and not at the other.
         doubt = slack * rounding[first + k] if rounding != NULL else slack + 0.5  # if whole
@@ -57,17 +56,27 @@ cdef Py_ssize_t decide(const Step* step, Py_ssize_t row_start, Py_ssize_t first,
     return count
 
 
-cdef void sums_to_fields(const Firing* firing, double gain, const double* offsets,
-                         const double* bias, Py_ssize_t size, double* sums) noexcept nogil:
-    """gain * (sums + offsets) + bias in place, and zero at a tie. Either array may be NULL."""
-    cdef const double* thresholds = firing.thresholds
-    cdef const double* margins = firing.margins
-    cdef double field
-    cdef Py_ssize_t j
-    if thresholds == NULL:
+cdef Py_ssize_t sums_to_fields(const Firing* firing, double gain, const double* bias,
+                               const double* rounding, Py_ssize_t size,
+                               double* sums) noexcept nogil:
+    """In place, with zero at a tie. Either array may be NULL.
+
+    Where a sum's rounding leaves it open whether it is a tie, writes NaN. Returns how often.
+    """
+    cdef Firing own = firing[0]
+    cdef double field, excess, doubt
+    cdef Py_ssize_t j, unsure = 0
+    if own.thresholds == NULL:
         scale(sums, gain, size, sums)
-        return
+        return 0
     for j in range(size):
-        field = gain * (sums[j] + offsets[j] if offsets != NULL else sums[j])
+        excess, doubt = excess_of(&own, j, sums[j]), rounding[j] if rounding != NULL else 0
+        field = gain * (sums[j] + own.column_sums[j] if own.column_sums != NULL else sums[j])
         field += bias[j] if bias != NULL else 0
-        sums[j] = field if beyond_tie(sums[j] - thresholds[j], margins[j]) else 0
+        field = field if beyond_tie(excess, own.margins[j]) else 0
+        sums[j] = NAN if (doubt > 0) & (
+            fabs(excess) <= own.margins[j] + VALUE_SLACK * doubt) else field
+    if rounding != NULL:
+        for j in range(size):
+            unsure += sums[j] != sums[j]
+    return unsure

@@ -1,5 +1,5 @@
 from cpython.pycapsule cimport PyCapsule_New
-from libc.math cimport INFINITY, copysign, fabs, sqrt, sqrtf
+from libc.math cimport INFINITY, NAN, copysign, fabs, sqrt, sqrtf
 from libc.stdint cimport (
     INT16_MAX, INT32_MAX, int16_t, int32_t, int64_t, int8_t, uint16_t, uint32_t, uint64_t, uint8_t,
 )
@@ -7,6 +7,7 @@ from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
 
 from hopfield._kernels.continuous cimport *
+from hopfield._kernels.definition cimport *
 from hopfield._kernels.firing cimport *
 from hopfield._kernels.lanes cimport *
 from hopfield._kernels.simd cimport *
@@ -18,6 +19,7 @@ include "values.pxi"
 include "bits.pxi"
 include "overlaps.pxi"
 include "decide.pxi"
+include "definition.pxi"
 include "weighted_sum.pxi"
 include "look_ups.pxi"
 include "reals.pxi"
@@ -44,6 +46,7 @@ kernels.transpose = transpose
 kernels.weighted_sum = weighted_sum
 kernels.write_codes = write_codes
 kernels.sum_by_look_ups = sum_by_look_ups
+kernels.write_strengths = write_strengths
 kernels.peak = peak
 kernels.moments = moments
 kernels.scale = scale
@@ -67,6 +70,8 @@ kernels.project_flip = project_flip
 kernels.projected_sums = projected_sums
 kernels.decide = decide
 kernels.sums_to_fields = sums_to_fields
+kernels.defined_sum = defined_sum
+kernels.defined_excess = defined_excess
 kernels.smallest = smallest
 kernels.pick_outside = pick_outside
 kernels.count_disagreements = count_disagreements

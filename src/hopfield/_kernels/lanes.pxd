@@ -14,6 +14,7 @@ cdef struct Columns:  # each neuron's inputs, in ascending order
     const int32_t* sources
     const double* values
     const double* totals  # each neuron's sum of them
+    bint binary  # in sums for their own sake, a neuron that is off counts as 0
 
 cdef struct Outputs:  # each neuron's, rounded: see outputs.pyx
     const int64_t* starts
@@ -30,7 +31,7 @@ cdef struct SparseSums:  # one state's sums
 cdef struct LaneSource:  # what a storage offers lanes: either columns or patterns
     Columns columns
     const float* singles  # sparse columns' values over `typical`; else NULL
-    bint exact  # the sums are whole numbers
+    const double* rounding  # the storage's; NULL if the sums are whole numbers
     double typical  # no column's absolute sum is larger
     const void* patterns  # their BitRows; NULL for columns
     const uint64_t* by_neuron

@@ -87,7 +87,9 @@ cdef inline void column_sums(const Columns* columns, const uint32_t* spins, Py_s
         for e in range(columns.starts[j], columns.starts[j + 1]):
             add_input(sums, spins[columns.sources[e]], columns.values[e], lanes)
     for v in range(lanes // WORD_LANES):
-        (<reals*>out)[v] = (sums[v] + sums[v]) - same_reals(columns.totals[j])
+        if not columns.binary:
+            sums[v] = (sums[v] + sums[v]) - same_reals(columns.totals[j])
+        (<reals*>out)[v] = sums[v]
 
 
 cdef inline float rough_sums(const LaneSource* source, const uint32_t* spins, Py_ssize_t j,
@@ -113,8 +115,8 @@ cdef inline float rough_sums(const LaneSource* source, const uint32_t* spins, Py
     return <float>(starts[j + 1] - starts[j] + 2) * <float>(2.0 ** -22)
 
 
-cdef double defining_sum(const Columns* columns, const uint32_t* spins, Py_ssize_t j,
-                         int lane) noexcept nogil:
+cdef double one_lanes_sum(const Columns* columns, const uint32_t* spins, Py_ssize_t j,
+                          int lane) noexcept nogil:
     cdef double total = 0
     cdef Py_ssize_t e
     if columns.starts == NULL:
@@ -199,31 +201,45 @@ cdef inline floats rough_threshold(ints draws, bint metropolis) noexcept nogil:
     return (to_floats(bits) * same_floats(2.0 ** -23) + rest) * same_floats(0.5 * 0.69314718056)
 
 
+cdef double one_lanes_cost(const LaneState* state, Py_ssize_t j, int lane, int8_t spin,
+                           double total, double threshold) noexcept nogil:
+    """From a sum that was added up afresh: exact, or surely on the same side of the threshold."""
+    cdef double cost = raw_cost_of(&state.firing, state.diagonal, j, spin, total), doubt
+    cdef Reading reading = reading_of(NULL, state.firing.column_sums != NULL)
+    if state.firing.thresholds == NULL:
+        return cost
+    if state.firing.definition != NULL:
+        doubt = (PLAIN_SLACK + state.firing.column_slack) * state.source.rounding[j]
+        if min(fabs(cost) - state.firing.margins[j], fabs(cost - threshold)) < doubt:
+            reading.words, reading.lane = state.words, lane
+            reading.without_own = state.diagonal != NULL
+            return spin * defined_excess(state.firing, &reading, j)
+    return beyond_tie(cost, state.firing.margins[j])
+
+
 cdef uint32_t decide_lanes(const LaneState* state, Py_ssize_t j, uint32_t unsure,
                            const int32_t* whole_sums, const int32_t* draws) noexcept nogil:
     cdef uint32_t flips = 0
     cdef int lane
     cdef int8_t spin
-    cdef double cost, u = 0, threshold = 0
+    cdef double total, cost, u = 0, threshold = 0
     while unsure:
         lane, unsure = lowest_bit(unsure), unsure & unsure - 1
         spin = 2 * (state.words[j] >> lane & 1) - 1
-        cost = raw_cost_of(&state.firing, state.diagonal, j, spin, (
-            whole_sums[lane] if state.source.patterns != NULL
-            else defining_sum(&state.source.columns, state.words, j, lane)))
-        if state.firing.thresholds != NULL:
-            cost = beyond_tie(cost, state.firing.margins[j])
         if state.thermal:
             u = uniform(draws[lane])
             threshold = state.temperatures[lane] * flip_threshold(u, state.metropolis >> lane & 1)
+        total = (whole_sums[lane] if state.source.patterns != NULL
+                 else one_lanes_sum(&state.source.columns, state.words, j, lane))
+        cost = one_lanes_cost(state, j, lane, spin, total, threshold)
         flips |= <uint32_t>accepts(cost, threshold, state.firing.ties, spin, u) << lane
     return flips
 
 
 cdef inline bint has_whole_costs(const LaneState* state, Py_ssize_t j) noexcept nogil:
     """Then a cost that is below a half is a tie."""
-    if state.firing.thresholds == NULL or not state.source.exact:
-        return state.source.exact
+    if state.firing.thresholds == NULL or state.source.rounding != NULL:
+        return state.source.rounding == NULL
     cdef double threshold = state.firing.thresholds[j], rounder = 1.5 * 2.0 ** 52
     return fabs(threshold - ((threshold + rounder) - rounder)) <= state.firing.margins[j]
 
@@ -246,7 +262,7 @@ cdef inline void visit_lanes_of(LaneState* shared, const int32_t* order, int lan
     cdef float offset = 0, own = 0, slack = 1e-37, error = 0, half = 0
     # Whole costs differ from zero by 1 or more. So a bar of a half, or a temperature whose bars
     # are below 1, decides their ties as the tie rule would.
-    cdef bint whole = thresholds == NULL and state.source.exact
+    cdef bint whole = thresholds == NULL
     cdef float if_off = whole * unit * (tie_fires(state.firing.ties, 0) - 0.5)
     cdef float if_on = whole * unit * (0.5 - tie_fires(state.firing.ties, 1))
     for k in range(lanes):
@@ -271,11 +287,12 @@ cdef inline void visit_lanes_of(LaneState* shared, const int32_t* order, int lan
             for v in range(lanes):
                 rough[v] = unit * sums[v]
         if thresholds != NULL:
-            offset = unit * thresholds[j]
+            offset = -unit * excess_of(&state.firing, j, 0)
             own = unit * state.diagonal[j] if state.diagonal != NULL else 0
-            # A margin is at least four roundings, where the sums are within three.
             slack = 1e-37 + 2.01 * unit * state.firing.margins[j] + 2.0 ** -21 * (
-                fabs(offset) + fabs(own))
+                fabs(offset) + fabs(own) + fabs(unit * thresholds[j]))
+            if state.source.rounding != NULL:
+                slack += VALUE_SLACK * unit * state.source.rounding[j]
         if state.metropolis:
             half = 0.5 * unit * has_whole_costs(&state, j)
         word, flips, stays, maybe_tied, tied = state.words[j], 0, 0, 0, 0

@@ -1,12 +1,12 @@
 # The learning rules' passes over an N x N matrix. `old` may be NULL for zero weights.
 
-cdef void add_outer(const double* old, const int8_t* spins, int sign, Py_ssize_t size,
-                    Py_ssize_t first, Py_ssize_t last, double* new) noexcept nogil:
-    """Some rows of new = old + sign * (outer(spins, spins) - identity)."""
+cdef void add_outer(const double* old, const int8_t* spins, Py_ssize_t size, Py_ssize_t first,
+                    Py_ssize_t last, double* new) noexcept nogil:
+    """Some rows of new = old + outer(spins, spins) - identity."""
     cdef Py_ssize_t i, j
     cdef int8_t factor
     for i in range(first, last):
-        factor = sign * spins[i]
+        factor = spins[i]
         for j in range(size):
             new[i * size + j] = (old[i * size + j] if old != NULL else 0) + factor * spins[j]
         new[i * size + i] = old[i * size + i] if old != NULL else 0
@@ -26,9 +26,8 @@ cdef inline void count_differences(const uint64_t* own, const words* panel, Py_s
         (<words*>out)[v] = counts[v]
 
 
-cdef void add_outers(const double* old, const uint64_t* panels, Py_ssize_t count, int sign,
-                     Py_ssize_t size, Py_ssize_t first, Py_ssize_t last,
-                     double* new) noexcept nogil:
+cdef void add_outers(const double* old, const uint64_t* panels, Py_ssize_t count, Py_ssize_t size,
+                     Py_ssize_t first, Py_ssize_t last, double* new) noexcept nogil:
     """The same for `count` patterns at once, from `transpose`'s side-by-side panels.
 
     Two neurons' products sum to the count less twice the patterns in which they differ.
@@ -37,7 +36,7 @@ cdef void add_outers(const double* old, const uint64_t* panels, Py_ssize_t count
     cdef Py_ssize_t height = 1 if depth * size < 65536 else 16  # rows that share a cached panel
     cdef uint64_t differing[64]
     cdef double products[64]
-    cdef double two_52 = 2.0 ** 52, offset = sign * count, slope = 2 * sign
+    cdef double two_52 = 2.0 ** 52, offset = count
     for band in range(ceil_div(last - first, height)):
         top = first + band * height
         bottom = min(last, top + height)
@@ -55,7 +54,7 @@ cdef void add_outers(const double* old, const uint64_t* panels, Py_ssize_t count
                 j = i * size + 64 * panel
                 for k in range(min(64, size - 64 * panel)):
                     new[j + k] = ((old[j + k] if old != NULL else 0)
-                                  + (offset - slope * (products[k] - two_52)))
+                                  + (offset - 2 * (products[k] - two_52)))
         for i in range(top, bottom):
             new[i * size + i] = old[i * size + i] if old != NULL else 0
 

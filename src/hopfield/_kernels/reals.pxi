@@ -94,7 +94,8 @@ cdef inline void sum_rarer_rows(const weight* values, const RealRows* rows, cons
     cdef double sign
     memset(partial, 0, count * room * sizeof(running_sum))
     for b in range(count):
-        rarer[b], queued[b] = count_firing(states + b * height, height) <= height // 2, 0
+        rarer[b] = rows.binary or count_firing(states + b * height, height) <= height // 2
+        queued[b] = 0
     # The cues advance together, so a row comes from memory once.
     for w in range(ceil_div(height, 64)):
         span = min(64, height - 64 * w)
@@ -112,8 +113,12 @@ cdef inline void sum_rarer_rows(const weight* values, const RealRows* rows, cons
         for i in range(queued[b]):
             add_scaled(values + queue[b][i], <running_sum>1, padded, partial + b * room)
         sign = 1 if rarer[b] else -1
-        for j in range(n):
-            sums[b * room + j] = sign * (2.0 * partial[b * room + j] - totals[j]) + 0.0  # no -0.0
+        if rows.binary:
+            for j in range(n):
+                sums[b * room + j] = partial[b * room + j]
+        else:
+            for j in range(n):  # and no -0.0
+                sums[b * room + j] = sign * (2.0 * partial[b * room + j] - totals[j]) + 0.0
 
 
 cdef void sum_rows(const RealRows* rows, const int8_t* states, Py_ssize_t count, Py_ssize_t first,
@@ -174,13 +179,13 @@ cdef inline double dot(const double* a, const double* b, Py_ssize_t n) noexcept 
     return sum_sixteen(lanes) + rest
 
 
-cdef double column_sum(const double* weights, Py_ssize_t size, const int8_t* states,
-                       Py_ssize_t column) noexcept nogil:
-    """A dense neuron's defining sum."""
+cdef double column_sum(void* rows, const int8_t* states, Py_ssize_t column) noexcept nogil:
+    """One sum over RealRows of float64, as a `Summer`."""
+    cdef const double* weights = <double*>(<RealRows*>rows).values + column
     cdef double total = 0
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i, size = (<RealRows*>rows).count
     for i in range(size):
-        total += (2 * (states[i] > 0) - 1) * weights[i * size + column]
+        total += (2 * (states[i] > 0) - 1) * weights[i * size]
     return total
 
 

@@ -1,16 +1,17 @@
 # Sparse weights, and one state.
 
-cdef double SIGNS[3]  # of the states -1, 0 and 1
-SIGNS[:] = [-1, -1, 1]
+cdef double VALUES[6]  # of the states -1, 0 and 1: for bipolar neurons, and then for binary ones
+VALUES[:] = [-1, -1, 1, 0, 0, 1]
 
 
 cdef inline double sparse_sum(void* sums, const int8_t* states, Py_ssize_t neuron) noexcept nogil:
-    """The defining sum: the same as a dense column's. With the next, SparseSums' `Callbacks`."""
+    """With the next, SparseSums' `Callbacks`."""
     cdef const Columns* columns = &(<SparseSums*>sums).columns
+    cdef const double* values = VALUES + 1 + 3 * columns.binary
     cdef double total = 0
     cdef Py_ssize_t e
     for e in range(columns.starts[neuron], columns.starts[neuron + 1]):
-        total += SIGNS[states[columns.sources[e]] + 1] * columns.values[e]
+        total += values[states[columns.sources[e]]] * columns.values[e]
     return total
 
 

@@ -1,68 +1,72 @@
 # The dynamics' inner loop, written once and compiled for each way to track a state.
 
+cdef enum Grade:  # where a cost comes from, each finer than the one before
+    KEPT, ESTIMATED, SUMMED, FINAL
+
 cdef struct Cost:  # half the energy that one flip costs, in the units of the sums
     double value
     double error  # the most by which `value` can be off before the tie rule...
     double doubt  # ...and after it, which moves a cost by its margin at most
-    bint kept  # it comes from the kept estimates
-
-
-cdef inline double raw_cost(const Visits* visits, Py_ssize_t j, double total) noexcept nogil:
-    return raw_cost_of(&visits.firing, visits.diagonal, j, visits.spins[j], total)
+    Grade grade
 
 
 cdef inline double margin_of(const Visits* visits, Py_ssize_t j) noexcept nogil:
     return visits.firing.margins[j] if visits.firing.thresholds != NULL else 0
 
 
-cdef inline Cost doubtful_cost(const Visits* visits, Py_ssize_t j, double total,
-                               double error) noexcept nogil:
+cdef inline double error_of(const Visits* visits, Py_ssize_t j, double slack) noexcept nogil:
+    if visits.rounding == NULL:
+        return slack
+    return (slack + visits.firing.column_slack) * visits.rounding[j]
+
+
+cdef inline Cost cost_from(const Visits* visits, Py_ssize_t j, double total, double error,
+                           Grade grade) noexcept nogil:
     cdef Cost cost
-    cost.value, cost.error, cost.doubt, cost.kept = raw_cost(visits, j, total), error, error, False
+    cost.value = raw_cost_of(&visits.firing, visits.diagonal, j, visits.spins[j], total)
+    cost.error, cost.doubt, cost.grade = error, error, grade
     if visits.firing.thresholds != NULL:
         cost.doubt += visits.firing.margins[j]
     return cost
 
 
 cdef inline Cost estimated_cost(const Visits* visits, Py_ssize_t j) noexcept nogil:
-    cdef double rounding = visits.rounding[j] if visits.rounding != NULL else 1
-    cdef Cost cost = doubtful_cost(visits, j, visits.estimates[j], visits.slack * rounding)
-    cost.kept = True
-    return cost
+    return cost_from(visits, j, visits.estimates[j], error_of(visits, j, visits.slack), KEPT)
 
 
-cdef inline Cost tracker_cost(const Visits* visits, const Callbacks* state,
-                              Py_ssize_t j) noexcept nogil:
+cdef inline Cost finer_cost(const Visits* visits, const tracked* state, Py_ssize_t j,
+                            Grade coarser) noexcept nogil:
     cdef bint sign_only = visits.temperature == 0 and visits.firing.thresholds == NULL
-    cdef double error, total = state.estimate(state.state, j, sign_only, &error)
-    return doubtful_cost(visits, j, total, error)
-
-
-cdef inline Cost exact_cost(const Visits* visits, const tracked* state,
-                            Py_ssize_t j) noexcept nogil:
-    cdef Cost cost
-    cost.value = raw_cost(visits, j, exact_sum(state, visits.spins, j))
-    cost.error, cost.doubt, cost.kept = 0, 0, False
+    cdef double total, error
+    if tracked is Callbacks:
+        if coarser == KEPT and state.estimate != NULL:
+            total = state.estimate(state.state, j, sign_only, &error)
+            return cost_from(visits, j, total, error + error_of(visits, j, 0), ESTIMATED)
+    if tracked is Callbacks or tracked is Sums:  # the others' sums are whole
+        if coarser == SUMMED:
+            total = defined_excess(visits.firing, visits.reading, j)
+            return Cost(visits.spins[j] * total, 0, 0, FINAL)
+        if visits.firing.definition != NULL:
+            return cost_from(visits, j, exact_sum(state, visits.spins, j),
+                             error_of(visits, j, PLAIN_SLACK), SUMMED)
+    cdef Cost cost = cost_from(visits, j, exact_sum(state, visits.spins, j), 0, FINAL)
     if visits.firing.thresholds != NULL:
         cost.value = beyond_tie(cost.value, visits.firing.margins[j])
+    cost.doubt = 0
     return cost
 
 
 cdef inline void resolve(Visits* visits, const tracked* state, Py_ssize_t j, Cost* cost,
                          double threshold) noexcept nogil:
-    """Make the cost exact, unless it is clear which side of the threshold it lies on."""
-    if cost.doubt == 0 or fabs(cost.value - threshold) > cost.doubt:
-        return
-    if cost.error == 0 or fabs(cost.value) + cost.error < margin_of(visits, j):
-        cost.value, cost.doubt = beyond_tie(cost.value, margin_of(visits, j)), 0
-        return
-    visits.misses += 1
-    if tracked is Callbacks:
-        if state.estimate != NULL and cost.kept:
-            cost[0] = tracker_cost(visits, state, j)
-            if fabs(cost.value - threshold) > cost.doubt:
+    """Refine the cost until it is exact, or it is clear which side of the threshold it lies on."""
+    while cost.doubt != 0 and not fabs(cost.value - threshold) > cost.doubt:
+        if cost.error == 0 or fabs(cost.value) + cost.error < margin_of(visits, j):
+            cost.value, cost.doubt = beyond_tie(cost.value, margin_of(visits, j)), 0
+        else:
+            visits.misses += 1
+            cost[0] = finer_cost(visits, state, j, cost.grade)
+            if tracked is not Callbacks and tracked is not Sums:
                 return
-    cost[0] = exact_cost(visits, state, j)
 
 
 cdef inline bint close_call(Visits* visits, const tracked* state, Py_ssize_t k, Cost cost,
@@ -91,14 +95,10 @@ cdef inline double upper_threshold(const Visits* visits, Py_ssize_t k) noexcept 
 
 cdef inline Cost fresh_cost(Visits* visits, const tracked* state, Py_ssize_t k) noexcept nogil:
     """Clear of the upper threshold, without the kept estimates."""
-    cdef Py_ssize_t j = visits.order[k]
-    cdef Cost cost
-    if tracked is Callbacks:
-        if state.estimate != NULL:
-            cost = tracker_cost(visits, state, j)
-            resolve(visits, state, j, &cost, upper_threshold(visits, k))
-            return cost
-    return exact_cost(visits, state, j)
+    cdef Cost cost = finer_cost(visits, state, visits.order[k], KEPT)
+    if tracked is Callbacks or tracked is Sums:
+        resolve(visits, state, visits.order[k], &cost, upper_threshold(visits, k))
+    return cost
 
 
 cdef inline Py_ssize_t next_candidate(const Visits* visits, Py_ssize_t k) noexcept nogil:
@@ -129,6 +129,8 @@ cdef inline void flip_if_accepted(Visits* visits, tracked* state, Py_ssize_t k,
         visits.spins[j] = -visits.spins[j]
         follow_flip(state, j, visits.spins[j])
         visits.slack += visits.drift
+        if tracked is Callbacks or tracked is Sums:
+            visits.reading.overlaps = NULL
     visits.flips += 1
 
 

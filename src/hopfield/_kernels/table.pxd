@@ -6,7 +6,8 @@
 from libc.stdint cimport int16_t, int32_t, int64_t, int8_t, uint16_t, uint32_t, uint64_t, uint8_t
 
 from hopfield._kernels.continuous cimport ByteCue, Quantised, Reference
-from hopfield._kernels.firing cimport TURN_OFF, Firing
+from hopfield._kernels.definition cimport Definition, FadingList, Reading, Sum
+from hopfield._kernels.firing cimport TURN_OFF, Firing, by_sign
 from hopfield._kernels.lanes cimport Columns, LaneState, SparseSums
 from hopfield._kernels.visits cimport RealRows, Tracking, Visits
 
@@ -18,6 +19,7 @@ cdef enum:
     ROWS_A_CODE = 15  # see look_ups.pxi
     CODE_TILE = 128  # neurons
     SKETCH_BLOCK = 256  # neurons, to which a sketch's rows and sums are padded
+    VALUE_SLACK = 16  # the roundings that a field may be off by, column sums included
     UNSURE = 2  # what `decide` writes for a neuron too close to call
 
 cdef enum:  # the values that `classify` met
@@ -36,6 +38,7 @@ cdef struct BitRows:
 cdef struct Step:  # a block of one synchronous step; each array has N entries a row
     const int8_t* cues
     Py_ssize_t count
+    Py_ssize_t batch  # the cues of the whole step, however it is cut into blocks
     Py_ssize_t first  # the neurons to compute
     Py_ssize_t last
     Firing firing
@@ -105,6 +108,8 @@ cdef struct Kernels:
                         const int32_t* weights, int32_t cue_weight, const Rounded* rounded,
                         const Step* step) noexcept nogil
     # weights.pxi
+    void write_strengths(FadingList strengths, double gain, Py_ssize_t n,
+                         double* out) noexcept nogil
     double peak(const double* values, Py_ssize_t n) noexcept nogil
     Moments moments(const double* values, Py_ssize_t n) noexcept nogil
     void scale(const double* values, double factor, Py_ssize_t n, double* out) noexcept nogil
@@ -120,8 +125,11 @@ cdef struct Kernels:
     # decide.pxi
     Py_ssize_t decide(const Step* step, Py_ssize_t row_start, Py_ssize_t first, Py_ssize_t last,
                       const double* sums, const double* rounding, double slack) noexcept nogil
-    void sums_to_fields(const Firing* firing, double gain, const double* offsets,
-                        const double* bias, Py_ssize_t size, double* sums) noexcept nogil
+    Py_ssize_t sums_to_fields(const Firing* firing, double gain, const double* bias,
+                              const double* rounding, Py_ssize_t size, double* sums) noexcept nogil
+    # definition.pxi
+    Sum defined_sum(const Definition* weights, Reading* reading, Py_ssize_t j) noexcept nogil
+    double defined_excess(Firing firing, Reading* reading, Py_ssize_t j) noexcept nogil
     # reals.pxi
     void survey(const double* weights, Py_ssize_t size, Py_ssize_t first, Py_ssize_t last,
                 double* totals, double* mass, double* peak) noexcept nogil
@@ -132,8 +140,7 @@ cdef struct Kernels:
     void add_row(const RealRows* rows, Py_ssize_t row, double factor, double* sums) noexcept nogil
     double total(const double* values, Py_ssize_t n) noexcept nogil
     double dot(const double* a, const double* b, Py_ssize_t n) noexcept nogil
-    double column_sum(const double* weights, Py_ssize_t size, const int8_t* states,
-                      Py_ssize_t column) noexcept nogil
+    double column_sum(void* rows, const int8_t* states, Py_ssize_t column) noexcept nogil
     void snap_rows(double* rows, Py_ssize_t count, Py_ssize_t length, double rounder,
                    double* totals, double* squares) noexcept nogil
     double projected_sum(void* projector, const int8_t* states, Py_ssize_t neuron) noexcept nogil
@@ -190,10 +197,10 @@ cdef struct Kernels:
     void write_lane_sums(const LaneState* state, double* out) noexcept nogil
     void measure_lanes(LaneState* state) noexcept nogil
     # learning.pxi
-    void add_outer(const double* old, const int8_t* spins, int sign, Py_ssize_t size,
-                   Py_ssize_t first, Py_ssize_t last, double* new) noexcept nogil
-    void add_outers(const double* old, const uint64_t* panels, Py_ssize_t count, int sign,
-                    Py_ssize_t size, Py_ssize_t first, Py_ssize_t last, double* new) noexcept nogil
+    void add_outer(const double* old, const int8_t* spins, Py_ssize_t size, Py_ssize_t first,
+                   Py_ssize_t last, double* new) noexcept nogil
+    void add_outers(const double* old, const uint64_t* panels, Py_ssize_t count, Py_ssize_t size,
+                    Py_ssize_t first, Py_ssize_t last, double* new) noexcept nogil
     void storkey_rows(const Storkey* step, Py_ssize_t first, Py_ssize_t last, double* fields,
                       double* beyond) noexcept nogil
     Py_ssize_t perceptron_correct(int16_t* weights, const int16_t* pattern, Py_ssize_t size,
@@ -202,7 +209,7 @@ cdef struct Kernels:
 
 cdef inline Step sums_of(const int8_t* state, Py_ssize_t size, double* sums) noexcept nogil:
     """The step that writes all of one state's sums."""
-    return Step(state, 1, 0, size, Firing(NULL, NULL, 0, TURN_OFF), NULL, sums, False)
+    return Step(state, 1, 1, 0, size, by_sign(TURN_OFF), NULL, sums, False)
 
 
 cdef inline Py_ssize_t ceil_div(Py_ssize_t n, Py_ssize_t unit) noexcept nogil:

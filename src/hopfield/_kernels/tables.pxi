@@ -20,6 +20,13 @@ cdef inline void tabulate(const weight* values, const RealRows* rows, Py_ssize_t
         if top + k + 32 < rows.count:
             for j in range(STRIP_BYTES // 64):
                 prefetch(<const char*>(values + (top + k + 32) * rows.stride) + 64 * j)
+    if rows.binary:
+        for j in range(width):
+            low[0], low[1], low[2], low[3] = 0, x[0][j], x[1][j], x[1][j] + x[0][j]
+            high[0], high[1], high[2], high[3] = 0, x[2][j], x[3][j], x[3][j] + x[2][j]
+            for k in range(16):
+                table[k * width + j] = low[k % 4] + high[k // 4]
+        return
     for j in range(width):
         low[2], low[3] = x[1][j] - x[0][j], x[1][j] + x[0][j]
         high[2], high[3] = x[3][j] - x[2][j], x[3][j] + x[2][j]

@@ -97,7 +97,7 @@ cdef int64_t selected_sum(const int32_t* values, const uint64_t* bits, Py_ssize_
 
 cdef inline double exact_sum(const tracked* state, const int8_t* spins,
                              Py_ssize_t j) noexcept nogil:
-    """Neuron j's s @ W, a function of the spins alone."""
+    """Neuron j's s @ W, added up afresh: exact, or within `PLAIN_SLACK` roundings."""
     cdef const uint64_t* bits
     cdef ints sums = same_ints(0)
     cdef Py_ssize_t v
@@ -113,7 +113,7 @@ cdef inline double exact_sum(const tracked* state, const int8_t* spins,
     elif tracked is WholeSums:
         return state.sums[j]
     elif tracked is Sums:
-        return column_sum(state.weights, state.rows.count, spins, j)
+        return column_sum(<void*>state.weights, spins, j)
     else:
         return state.exact_sum(state.state, spins, j)
 

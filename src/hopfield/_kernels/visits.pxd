@@ -4,7 +4,8 @@ from libc.math cimport log
 from libc.stdint cimport int16_t, int32_t, int8_t, uint32_t, uint64_t, uint8_t
 from numpy.random cimport bitgen_t
 
-from hopfield._kernels.firing cimport TOSS, Firing, Ties, tie_fires
+from hopfield._kernels.definition cimport Reading
+from hopfield._kernels.firing cimport TOSS, Firing, Ties, excess_of, tie_fires
 
 
 cdef struct RealRows:
@@ -14,10 +15,17 @@ cdef struct RealRows:
     Py_ssize_t length
     Py_ssize_t stride  # int16 and float32 rows are padded with zeros to whole cache lines
     const double* totals  # the sum of all rows
+    bint binary  # in `sum_rows` and `sum_by_tables`, a neuron that is off counts as 0
+
+# One neuron's sum, added up afresh. Under a definition it may be off by PLAIN_SLACK roundings.
+ctypedef double (*Summer)(void* state, const int8_t* spins, Py_ssize_t neuron) noexcept nogil
+
+cdef enum:
+    PLAIN_SLACK = 2
 
 cdef struct Callbacks:  # serve any storage: see Tracker's methods of the same names
     void* state
-    double (*exact_sum)(void* state, const int8_t* spins, Py_ssize_t neuron) noexcept nogil
+    Summer exact_sum
     void (*follow_flip)(void* state, Py_ssize_t neuron, int spin) noexcept nogil
     double (*estimate)(void* state, Py_ssize_t neuron, bint sign_only,
                        double* error) noexcept nogil  # may be NULL
@@ -33,7 +41,7 @@ cdef struct Overlaps:  # for packed storage
     int16_t* narrow  # working space of the same length
 
 cdef struct Sums:  # for dense storage
-    const double* weights
+    const RealRows* weights
     const RealRows* rows  # the weights, or their narrow copy
     double* sums
 
@@ -56,14 +64,15 @@ cdef struct Visits:
     int32_t* postponed  # unless NULL, flips are listed here and not made
 
     Firing firing
+    Reading* reading  # of the spins, for `firing.definition`
     const double* diagonal  # to be left out of the sums, or NULL; needs `firing.thresholds`
     double temperature  # in the units of the sums
     const Acceptance* acceptance
     bitgen_t* bits
 
-    # A neuron's exact sum is within slack * rounding of its estimate (within slack, if `rounding`
-    # is NULL). It is computed only when that leaves a decision open, which is called a miss. So
-    # no decision depends on how the estimates were kept.
+    # A neuron's sum is within slack * rounding of its estimate (within slack, if `rounding` is
+    # NULL). A finer one is taken only when that leaves a decision open, which is called a miss.
+    # So no decision depends on how the estimates were kept.
     const double* estimates
     const double* rounding
     double slack
@@ -80,7 +89,7 @@ cdef inline double raw_cost_of(const Firing* firing, const double* diagonal, Py_
     """Half the energy that a flip costs, in the units of the sums, before the tie rule."""
     if firing.thresholds == NULL:
         return spin * total
-    total = spin * (total - firing.thresholds[neuron])
+    total = spin * excess_of(firing, neuron, total)
     return total - diagonal[neuron] if diagonal != NULL else total
 
 

@@ -1,5 +1,16 @@
 # Passes over a list of real weights.
 
+cdef void write_strengths(FadingList strengths, double gain, Py_ssize_t n,
+                          double* out) noexcept nogil:
+    cdef Py_ssize_t k
+    if strengths.step == 1:  # known to the compiler, it makes a vector loop
+        for k in range(n):
+            out[k] = gain * strength_at(&strengths, k)
+    else:
+        for k in range(n):
+            out[k] = gain * strength_at(&strengths, 0)
+
+
 cdef double peak(const double* values, Py_ssize_t n) noexcept nogil:
     """The largest magnitude. The bits order as the magnitudes do, and make a vector loop."""
     cdef int64_t most = 0, bits

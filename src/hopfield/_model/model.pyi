@@ -1,16 +1,17 @@
 from typing import Any
 
+from hopfield._model.weights import Weights
 from hopfield._patterns.bits import Patterns
 from hopfield._rules.rule import Rule
 from hopfield._storage.storage import Storage
-from hopfield._system.types import Bools, Floats, States
+from hopfield._system.types import Bools, Floats
 
 TIES: dict[str, int]
 
 class Model:
     rule: Rule
     patterns: Patterns
-    storage: Storage
+    weights: Weights | None
     rule_state: Any
     size: int
     dense: bool
@@ -18,16 +19,27 @@ class Model:
     bias: Floats | None
     ties: str
     binary: bool
+    storage_name: str
+    tolerance: float
+    nbytes: int
     def __init__(
-        self, rule: Rule, storage: Storage, dense: bool, scale: float, ties: str, binary: bool
+        self,
+        rule: Rule,
+        blank: Weights | Storage,
+        dense: bool,
+        scale: float,
+        ties: str,
+        binary: bool,
     ) -> None: ...
     def learnt(
-        self, rule: Rule, patterns: Patterns, storage: Storage, rule_state: Any = None
+        self, patterns: Patterns, held: Weights | Storage, rule_state: Any = None
     ) -> Model: ...
+    def with_weights(self, weights: Weights) -> Model: ...
     def with_bias(self, bias: Floats | None) -> Model: ...
+    def stored(self) -> Storage: ...
+    def matrix(self) -> Floats: ...
     def require_energy(self) -> None: ...
     def present(self, patterns: object) -> Bools: ...
     def fields(self, states: object) -> Floats: ...
     def energy(self, states: object, field: Floats | None = None) -> float | Floats: ...
-    def completed(self, states: States, known: Bools) -> Bools: ...
     def stable(self) -> Bools: ...

@@ -2,60 +2,82 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Callable
 
+from hopfield._model.choice import plan_edit
 from hopfield._model.model import Model
-from hopfield._rules.given import Given
-from hopfield._rules.hebb import Hebb
-from hopfield._rules.outer import Outer
-from hopfield._rules.wired import Wired
+from hopfield._rules.hebb import Hebb, weights_of
+from hopfield._system.arrays import copy_matrix
+from hopfield._system.checks import real_number
 from hopfield._system.current import Current
+from hopfield._system.types import Floats
 from hopfield.errors import MatrixError
+
+
+def edited_value(old: float, amount: float, overwrite: bool) -> float:
+    return amount if overwrite else real_number("The sum", old + amount, MatrixError)
 
 
 class Loan:
     """The weights as a read-only buffer. Every array on that buffer keeps the loan alive.
 
-    A dense storage lends its own matrix, so that reading is free and an edit is O(N).
+    A dense storage lends its own matrix, so that reading is free and an edit is O(N). An outdated
+    loan's values must stay as they are, so no later one writes to its array.
     """
 
-    def __init__(self, model: Model, current: Current[Model]) -> None:
-        self.current, self.weights = current, model.storage.matrix()
-        self.tolerance = model.storage.tolerance
-        self.patterns = model.patterns  # which training, forgetting and clearing all replace
+    def __init__(self, model: Model, current: Current[Model], loans: weakref.WeakSet[Loan]) -> None:
+        self.current, self.loans, matrix = current, loans, model.matrix()
+        self.weights = copy_matrix(matrix) if self.is_lent(matrix) else matrix
+        self.show(model)
+        loans.add(self)
         interface = self.weights.__array_interface__
         self.__array_interface__ = {**interface, "data": (interface["data"][0], True)}
 
-    def shows(self, model: Model) -> bool:
-        return model.patterns is self.patterns
+    def is_lent(self, array: Floats | None) -> bool:
+        return any(loan.weights is array for loan in self.loans if loan is not self)
 
-    def edit(self, entry: tuple[int, int], new_value: Callable[[], float], overwrite: bool) -> None:
+    def show(self, model: Model) -> None:
+        self.tolerance = model.tolerance
+        # Any change but the bias replaces one of these. The weights are not kept alive.
+        self.patterns, self.content = model.patterns, model.weights and weakref.ref(model.weights)
+
+    def shows(self, model: Model) -> bool:
+        return model.patterns is self.patterns and model.weights is (
+            self.content and self.content()
+        )
+
+    def edit(self, entry: tuple[int, int], amount: float, overwrite: bool) -> None:
         def plan(model: Model) -> Callable[[], Model]:
             self.require_current(model)
             if not isinstance(model.rule, Hebb):
                 raise MatrixError(
                     f"The {model.rule.name} rule's weights can't be edited: "
-                    "use HopfieldNetwork.from_weights(net.getMatrix())"
+                    "use net.with_weights(net.getMatrix())"
                 )
-            value = new_value()
-            rule = model.rule if isinstance(model.rule, Wired | Outer) else Given()
-            return lambda: rule.edited(model, self.weights, entry, value, overwrite)
+            edited_value(self.weights.item(entry), amount, overwrite)
+            old = weights_of(model)
+            weights, finish = plan_edit(
+                old, self.weights, *entry, amount, overwrite, self.is_lent(old.base)
+            )
+            return self.writer(model.with_weights(weights), finish)
 
         self.current.rewrite(plan)
 
     def clear(self) -> None:
         def plan(model: Model) -> Callable[[], Model]:
             self.require_current(model)
-            cleared = model.rule.cleared(model)
-
-            def write() -> Model:
-                self.weights.fill(0)
-                self.patterns, self.tolerance = cleared.patterns, 0
-                return cleared
-
-            return write
+            return self.writer(model.rule.cleared(model), lambda: self.weights.fill(0))
 
         self.current.rewrite(plan)
+
+    def writer(self, model: Model, finish: Callable[[], None]) -> Callable[[], Model]:
+        def write() -> Model:
+            finish()
+            self.show(model)
+            return model
+
+        return write
 
     def require_current(self, model: Model) -> None:
         if not self.shows(model):

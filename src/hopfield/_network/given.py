@@ -5,14 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hopfield._model.choice import values_of
 from hopfield._model.model import Model
+from hopfield._model.terms import Terms
+from hopfield._model.weights import Weights
 from hopfield._rules import new_model, require_option
-from hopfield._rules.given import Given
-from hopfield._rules.outer import Outer
-from hopfield._rules.rule import Rule
-from hopfield._rules.wired import Wired, sparse_of
-from hopfield._storage.dense import Dense
-from hopfield._storage.sparse import Sparse
+from hopfield._rules.hebb import Hebb, weights_of
+from hopfield._rules.rule import Option, Rule
 from hopfield._storage.wiring import Wiring
 from hopfield._system.arrays import copy_matrix
 from hopfield._system.checks import network_size, optional_module, real_array
@@ -52,18 +51,46 @@ def read_square(name: str, matrix: Any) -> Any:
 def given_model(
     W: Any, scale: float, ties: str | None, neurons: str | None, name: str = "W"
 ) -> Model:
-    weights = read_square(name, W)
-    blank = new_model(Given(), weights.shape[0], "auto", ties, neurons, scale)
-    if is_sparse(weights):
-        wiring = Wiring(blank.size, weights.indptr, weights.indices)
-        model = Wired().holding(blank, wiring, np.ascontiguousarray(weights.data))
-        finite = sparse_of(model).is_finite()
+    given = read_square(name, W)
+    blank = new_model(Hebb(), given.shape[0], "auto", ties, neurons, scale)
+    return on_given(blank, weights_of(blank), given, lent_tolerance(W), name)
+
+
+def regiven_model(model: Model, W: Any) -> Model:
+    """With W in the place of all that it has learnt, and its settings and patterns."""
+    given, size = read_square("W", W), model.size
+    if given.shape[0] != size:
+        raise HopfieldException(f"W must have shape {(size, size)}, not {given.shape}")
+    if isinstance(model.rule, Hebb):
+        rule, weights = model.rule, weights_of(model)
     else:
-        # Another network's weights are only as accurate as its training was.
-        tolerance = W._loan.tolerance if isinstance(W, Matrix) and W._loan else 0
-        dense = Dense(copy_matrix(weights), tolerance)
-        model, finite = Given().holding(blank, dense), dense.is_finite()
-    if not finite:
+        rule, weights = Hebb(), Weights(Terms(model.patterns, model.patterns))
+    storage = "dense" if model.dense and not is_sparse(given) else "auto"
+    neurons = "binary" if model.binary else "bipolar"
+    blank = new_model(rule, size, storage, model.ties, neurons, model.scale).with_bias(model.bias)
+    # Weights made from this network's are as inexact, unless they are in far smaller units.
+    largest = max(-float(given.min()), float(given.max())) if model.tolerance else 0
+    tolerance = max(lent_tolerance(W), model.tolerance * min(1, size * largest))
+    return on_given(blank, weights, given, tolerance, "W")
+
+
+def lent_tolerance(W: Any) -> float:
+    """Another network's weights are only as accurate as its training was."""
+    return W._loan.tolerance if isinstance(W, Matrix) and W._loan else 0
+
+
+def on_given(blank: Model, weights: Weights, given: Any, tolerance: float, name: str) -> Model:
+    """The given matrix is the base, and has absorbed all of the weights' terms."""
+    if is_sparse(given):
+        base, wiring = (
+            np.ascontiguousarray(given.data),
+            Wiring(blank.size, given.indptr, given.indices),
+        )
+    else:
+        base, wiring = copy_matrix(given), None
+    count = len(weights.terms.cues)
+    model = blank.with_weights(weights.on_base(base, wiring, absorbed=count, tolerance=tolerance))
+    if not model.stored().is_finite():  # type: ignore[attr-defined]
         raise HopfieldException(f"{name} must be finite, but holds NaN or infinity")
     return model
 
@@ -71,7 +98,7 @@ def given_model(
 def connected_model(
     rule: Rule, size: int, storage: str, ties: str | None, neurons: str | None, mask: Any
 ) -> Model:
-    require_option(rule, "connections")
+    require_option(rule, Option.CONNECTIONS)
     given = read_square("connections", mask)
     if given.shape[0] != size:
         raise HopfieldException(f"connections must have shape {(size, size)}, not {given.shape}")
@@ -79,16 +106,14 @@ def connected_model(
         raise HopfieldException("connections are held sparsely, so storage can't be 'dense'")
     if not np.isfinite(given.data if is_sparse(given) else [given.min(), given.max()]).all():
         raise HopfieldException("connections must be finite, but holds NaN or infinity")
-    if is_sparse(given):
-        wiring = Wiring(size, given.indptr, given.indices)
-    else:
-        columns = [np.flatnonzero(column).astype(np.int32) for column in given.T]
-        wiring = Wiring(size, np.cumsum([0, *map(len, columns)]), np.concatenate(columns))
+    wiring = (
+        Wiring(size, given.indptr, given.indices) if is_sparse(given) else Wiring.of_nonzeros(given)
+    )
     weighted = len(wiring) - int(np.count_nonzero(given.diagonal()))  # no rule trains a diagonal
     if not weighted:
         raise HopfieldException("connections has no entry off the diagonal that is not zero")
     blank = new_model(rule, size, storage, ties, neurons, rule.scale(weighted / size))
-    return (rule if isinstance(rule, Outer) else Outer()).connected(blank, wiring)
+    return blank.with_weights(weights_of(blank).on_base(None, wiring))
 
 
 def qubo_terms(Q: Any) -> tuple[Any, Floats]:
@@ -110,11 +135,11 @@ def qubo_terms(Q: Any) -> tuple[Any, Floats]:
 
 
 def to_sparse(model: Model) -> Any:
-    scipy, storage = optional_module("scipy.sparse", "sparse"), model.storage
-    if not isinstance(storage, Sparse):
-        return scipy.csr_array(storage.matrix())
-    index = np.int32 if len(storage.wiring) < 2**31 else np.int64  # or SciPy widens the sources
-    arrays = storage.weights, storage.wiring.sources, storage.wiring.starts.astype(index)
+    scipy, weights = optional_module("scipy.sparse", "sparse"), model.weights
+    if weights is None or (wiring := weights.wiring) is None:
+        return scipy.csr_array(model.matrix())
+    index = np.int32 if len(wiring) < 2**31 else np.int64  # or SciPy widens the sources
+    arrays = values_of(weights, False), wiring.sources, wiring.starts.astype(index)
     rows = scipy.csc_array(arrays, (model.size, model.size)).tocsr()
     if not rows.data.all():
         rows.eliminate_zeros()

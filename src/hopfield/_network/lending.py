@@ -26,6 +26,7 @@ class Lender:
 
     def __init__(self, current: Current[Model]) -> None:
         self.current = current
+        self.loans: weakref.WeakSet[Loan] | None = None  # outdated ones too
         self.loan: weakref.ref[Loan] | None = None
         self.matrix: weakref.ref[Matrix] | None = None
         self.kept: weakref.WeakKeyDictionary[Garbage, Loan] | None = None
@@ -33,7 +34,9 @@ class Lender:
     def lend(self, model: Model) -> Matrix:
         loan = self.loan() if self.loan else None
         if loan is None or not loan.shows(model):
-            asked_again, loan = loan is None and self.loan is not None, Loan(model, self.current)
+            asked_again = loan is None and self.loan is not None
+            self.loans = weakref.WeakSet() if self.loans is None else self.loans
+            loan = Loan(model, self.current, self.loans)
             self.kept = weakref.WeakKeyDictionary({Garbage(): loan}) if asked_again else None
             self.loan, self.matrix = weakref.ref(loan), None
         matrix = self.matrix() if self.matrix else None

@@ -9,6 +9,7 @@ import numpy as np
 
 from hopfield._model.model import Model
 from hopfield._patterns.overlaps import mutual_overlaps
+from hopfield._rules.hebb import weights_of
 from hopfield._system.current import Current
 from hopfield._system.types import Floats
 
@@ -44,8 +45,9 @@ class Lookout:
 
 
 def loses_alike_patterns(model: Model) -> bool:
-    patterns, terms = model.patterns[:FIRST], getattr(model.rule_state, "terms", None)
-    if len(patterns) < 2 or (terms and terms.targets is not terms.cues):  # cues are meant to move
+    patterns, weights = model.patterns[:FIRST], weights_of(model)
+    # Associated cues are meant to move, and absorbed patterns were not trained by this rule.
+    if len(patterns) < 2 or weights.terms.targets is not weights.terms.cues or weights.absorbed:
         return False
     if not too_alike(mutual_overlaps(patterns), model.size):
         return False

@@ -6,7 +6,7 @@ from hopfield._files.archive import Arrays, Saved, require
 from hopfield._files.common import VERSION, read_version, take_patterns
 from hopfield._model.model import Model
 from hopfield._patterns.per_neuron import read_vector
-from hopfield._rules import BY_NAME, RULES, new_model
+from hopfield._rules import BY_NAME, new_model
 from hopfield._system.checks import network_size, option, positive_number
 
 
@@ -32,7 +32,7 @@ def to_model(saved: Saved) -> Model:
         ties, neurons = saved.item("ties", "<U"), saved.item("neurons", "<U")
     size = network_size(saved.item("size", "<i8"))
     name = option("rule", saved.item("rule", "<U"), BY_NAME)
-    rule = next(filter(None, (kind.claim(name, saved) for kind in RULES)))
+    rule = BY_NAME[name].of_saved(saved)
     scale = positive_number("scale", saved.item("scale", "<f8"))
     blank = new_model(rule, size, saved.item("storage", "<U"), ties, neurons, scale)
     if saved.has("bias"):

@@ -24,4 +24,11 @@ cdef inline BitRows some_rows(const BitRows* rows, Py_ssize_t start,
 
 
 cdef class Numbers(Rows):
-    pass
+    @staticmethod
+    cdef Numbers unset(Py_ssize_t count)
+
+    @staticmethod
+    cdef Numbers same(double value, Py_ssize_t count)
+
+    @staticmethod
+    cdef Numbers of(values)

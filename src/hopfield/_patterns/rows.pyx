@@ -6,9 +6,8 @@ The first row starts on a cache line.
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport uint64_t, uint8_t
-from libc.string cimport memcpy
+from libc.string cimport memcmp, memcpy
 
-from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport LINE_WORDS, BitRows, ceil_div, line_aligned
 from hopfield._system.buffers cimport data, new_vector
 from hopfield._system.tuning cimport VALUES_AT_ONCE, limits, stream_ns
@@ -101,6 +100,10 @@ cdef class Rows:
         copy_into(joined, count, other)
         return joined
 
+    def equals(self, Rows other):
+        """To a list of the same kind and length."""
+        return memcmp(self.rows.bits, other.rows.bits, 8 * self.rows.count * self.rows.stride) == 0
+
     def select(self, indices):
         return self.holding(self.to_bytes()[indices])
 
@@ -157,33 +160,29 @@ cdef class Numbers(Rows):
         return Numbers.__new__(Numbers)
 
     @staticmethod
-    def of(values, Py_ssize_t count):
-        """From so many values, or from one for all."""
-        cdef Rows new = Numbers.__new__(Numbers)
-        new.rows = BitRows(NULL, 0, 64, 1)
-        new = new.allocate(count, count)
-        if count == 1 and type(values) is float:
-            (<double*>new.rows.bits)[0] = values
-        else:
-            new.array()[:] = values
+    cdef Numbers unset(Py_ssize_t count):
+        cdef Rows template = Numbers.__new__(Numbers)
+        template.rows = BitRows(NULL, 0, 64, 1)
+        return template.allocate(count, count)
+
+    @staticmethod
+    cdef Numbers same(double value, Py_ssize_t count):
+        cdef Numbers new = Numbers.unset(count)
+        cdef double* values = <double*>new.rows.bits
+        cdef Py_ssize_t k
+        for k in range(count):
+            values[k] = value
+        return new
+
+    @staticmethod
+    cdef Numbers of(values):
+        cdef Numbers new = Numbers.unset(len(values))
+        new.array()[:] = values
         return new
 
     def array(self):
         """A view."""
         return octets(self).view(np.float64).reshape(-1)
-
-    def times(self, double factor):
-        """With room for a few more."""
-        cdef Rows new = self.allocate(self.rows.count, self.rows.count + 8)
-        kernels.scale(<double*>self.rows.bits, factor, self.rows.count, <double*>new.rows.bits)
-        return new
-
-    def leading_below(self, double bar):
-        """How many of the first values are below the bar."""
-        cdef Py_ssize_t count = 0
-        while count < self.rows.count and (<double*>self.rows.bits)[count] < bar:
-            count += 1
-        return count
 
 
 cdef cnp.ndarray octets(Rows rows):

@@ -2,32 +2,19 @@
 
 from hopfield._model.model import TIES, Model
 from hopfield._rules.covariance import Covariance
-from hopfield._rules.given import Given
 from hopfield._rules.hebb import Hebb
 from hopfield._rules.nonlinear import Exponential, Polynomial
-from hopfield._rules.outer import Outer
 from hopfield._rules.perceptron import Perceptron
 from hopfield._rules.projection import Projection
-from hopfield._rules.rule import Rule
+from hopfield._rules.rule import Option, Rule
 from hopfield._rules.storkey import Storkey
-from hopfield._rules.wired import Wired
 from hopfield._system.checks import option
 from hopfield.errors import HopfieldException
 
-# A saved network belongs to the first of these that claims it.
-RULES: tuple[type[Rule], ...] = (
-    Outer,
-    Wired,
-    Given,
-    Hebb,
-    Storkey,
-    Projection,
-    Perceptron,
-    Polynomial,
-    Exponential,
-    Covariance,
-)
-BY_NAME = {kind.name: kind for kind in RULES}  # the last of each name
+BY_NAME: dict[str, type[Rule]] = {
+    kind.name: kind
+    for kind in (Hebb, Storkey, Projection, Perceptron, Polynomial, Exponential, Covariance)
+}
 
 
 def read_rule(rule: object) -> Rule:
@@ -38,10 +25,12 @@ def read_rule(rule: object) -> Rule:
     return BY_NAME[option("rule", rule, BY_NAME)].named()
 
 
-def require_option(rule: Rule, wanted: str) -> None:
+def require_option(rule: Rule, wanted: Option) -> None:
     if wanted not in rule.options:
         takers = ", ".join(repr(name) for name, kind in BY_NAME.items() if wanted in kind.options)
-        raise HopfieldException(f"The {rule.name} rule can't have {wanted}: that is for {takers}")
+        raise HopfieldException(
+            f"The {rule.name} rule can't have {wanted.value}: that is for {takers}"
+        )
 
 
 def new_model(
@@ -56,9 +45,9 @@ def new_model(
     dense = option("storage", storage, ("auto", "dense")) == "dense"
     neurons = rule.neurons if neurons is None else option("neurons", neurons, ("bipolar", "binary"))
     if dense:
-        require_option(rule, "dense storage")
-    if neurons != rule.neurons:
-        require_option(rule, f"{neurons} neurons")
+        require_option(rule, Option.DENSE)
+    if neurons == "binary":
+        require_option(rule, Option.BINARY)
     scale = rule.scale(size) if scale is None else scale
     ties = rule.ties if ties is None else option("ties", ties, TIES)
     return Model(rule, rule.blank(size, dense), dense, scale, ties, neurons == "binary")

@@ -8,7 +8,7 @@ import numpy as np
 from hopfield._files.archive import Arrays, Saved
 from hopfield._model.model import Model
 from hopfield._patterns.overlaps import overlaps
-from hopfield._rules.outer import Outer
+from hopfield._rules.hebb import Hebb
 from hopfield._rules.rule import Rule
 from hopfield._system.checks import read_activity
 from hopfield._system.tuning import VALUES_AT_ONCE
@@ -17,7 +17,7 @@ from hopfield.errors import HopfieldException
 
 
 @dataclass(frozen=True)
-class Covariance(Outer):
+class Covariance(Hebb):
     """For patterns of 0/1 with a share f active: W is the sum of ``outer(x - f, x - f)``.
 
     The diagonal is zero, the neurons are binary, the scale is ``1 / (N f (1 - f))`` and the bias
@@ -51,7 +51,6 @@ class Covariance(Outer):
     activity: float
     name = "covariance"
     neurons = "binary"
-    options = (*Outer.options, "bipolar neurons")
     gain = 0.25  # as x - f is half of the spin plus 1 - 2 f
 
     def __post_init__(self) -> None:
@@ -91,5 +90,5 @@ class Covariance(Outer):
         return {**super().arrays(model), "activity": np.array(self.activity)}
 
     @classmethod
-    def claim(cls, name: str, saved: Saved) -> "Covariance | None":
-        return cls(saved.item("activity", "<f8")) if name == cls.name else None
+    def of_saved(cls, saved: Saved) -> Rule:
+        return cls(saved.item("activity", "<f8"))

@@ -2,45 +2,46 @@
 
 from typing import ClassVar
 
+from hopfield._files.archive import Arrays, Saved
 from hopfield._model.model import Model
+from hopfield._model.terms import Terms
+from hopfield._model.weights import Weights
 from hopfield._patterns.bits import Patterns
-from hopfield._rules.rule import Rule
-from hopfield._storage.dense import Dense
-from hopfield._storage.matrices import accumulate
-from hopfield._storage.packed import Packed
-from hopfield._storage.storage import Storage
-from hopfield._storage.summed import Summed
-from hopfield._system.tuning import matrix_beats_bits
-
-GENERAL = "strengths, associations or fading"  # the option that outer.py provides
+from hopfield._rules import saved_weights
+from hopfield._rules.rule import Option, Rule
 
 
 class Hebb(Rule):
+    """Its weights have a term for each pattern, and do all the work."""
+
     name = "hebb"
-    storage = "packed"
-    options: ClassVar[tuple[str, ...]] = ("dense storage", "binary neurons", GENERAL, "connections")
+    options: ClassVar[tuple[Option, ...]] = tuple(Option)
+    shift = 0.0  # a pattern x counts as sqrt(gain) * (x + shift)
+    gain = 1.0
 
     def scale(self, inputs: float) -> float:
         return 1 / inputs
 
+    def blank(self, size: int, dense: bool) -> Weights:
+        none = Patterns.empty(size)
+        return Weights(Terms(none, none), self.shift, self.gain)
+
+    def cleared(self, model: Model) -> Model:
+        return model.with_weights(weights_of(model).cleared())
+
     def trained(self, model: Model, new: Patterns) -> Model:
-        patterns, old = model.patterns + new, model.storage
-        storage = old.extended(patterns) if isinstance(old, Summed) else sum_of(patterns, model)
-        return model.learnt(self, patterns, storage)
+        return model.with_weights(weights_of(model).added(new, new))
 
     def without(self, model: Model, indices: list[int]) -> Model:
-        rest, old = model.patterns.without(indices), model.storage
-        if isinstance(old, Summed) and wants_matrix(rest, model):
-            return model.learnt(self, rest, old.without(indices, rest))
-        return model.learnt(self, rest, sum_of(rest, model))
+        return model.with_weights(weights_of(model).without(indices))
+
+    def arrays(self, model: Model) -> Arrays:
+        return saved_weights.arrays(weights_of(model))
+
+    def restored(self, blank: Model, patterns: Patterns, saved: Saved) -> Model:
+        return blank.with_weights(saved_weights.restored(weights_of(blank), patterns, saved))
 
 
-def wants_matrix(patterns: Patterns, model: Model) -> bool:
-    return model.dense or matrix_beats_bits(model.size, len(patterns))
-
-
-def sum_of(patterns: Patterns, model: Model) -> Storage:
-    if not wants_matrix(patterns, model):
-        return Packed(patterns)
-    weights = Dense(accumulate(None, patterns), symmetric=True)
-    return Summed(patterns, weights, len(patterns), plain=True)
+def weights_of(model: Model) -> Weights:
+    assert model.weights is not None
+    return model.weights

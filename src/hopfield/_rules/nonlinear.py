@@ -37,8 +37,9 @@ class NonlinearRule(Rule):
         return self.listing(model, model.patterns.without(indices))
 
     def listing(self, model: Model, patterns: Patterns) -> Model:
-        assert isinstance(model.storage, Nonlinear)
-        return model.learnt(self, patterns, Nonlinear(patterns, model.storage.interaction))
+        old = model.stored()
+        assert isinstance(old, Nonlinear)
+        return model.learnt(patterns, Nonlinear(patterns, old.interaction))
 
 
 @dataclass(frozen=True)
@@ -91,9 +92,7 @@ class Polynomial(NonlinearRule):
         return {"degree": degree, "rectified": rectified}
 
     @classmethod
-    def claim(cls, name: str, saved: Saved) -> Rule | None:
-        if name != cls.name:
-            return None
+    def of_saved(cls, saved: Saved) -> Rule:
         return cls(saved.item("degree", "<i8"), saved.item("rectified", "|b1"))
 
 
@@ -142,7 +141,5 @@ class Exponential(NonlinearRule):
         return {"beta": np.array(self.beta)} if self.beta < math.inf else {}
 
     @classmethod
-    def claim(cls, name: str, saved: Saved) -> Rule | None:
-        if name != cls.name:
-            return None
+    def of_saved(cls, saved: Saved) -> Rule:
         return cls(saved.item("beta", "<f8")) if saved.has("beta") else cls()

@@ -10,8 +10,7 @@ from hopfield._model.model import Model
 from hopfield._patterns.bits import Patterns
 from hopfield._patterns.overlaps import overlaps
 from hopfield._rules.loops import perceptron_pass
-from hopfield._rules.rule import Rule
-from hopfield._storage.dense import Dense
+from hopfield._rules.rule import Rule, trained_matrix
 from hopfield._system.arrays import copy_matrix, copy_rows, require_matrix
 from hopfield.errors import NeuralNetworkError
 
@@ -21,7 +20,7 @@ MOST_PASSES = 50_000
 
 
 class Perceptron(Rule):
-    """Its notes are the pattern count after each training, which the weights depend on."""
+    """Its state is the pattern count after each training, which the weights depend on."""
 
     name = "perceptron"
 
@@ -32,7 +31,7 @@ class Perceptron(Rule):
         stride = -(-size // 32) * 32
         weights = np.zeros((size, stride), np.int16)
         if len(model.patterns):
-            copy_rows(weights[:, :size], model.storage.matrix())
+            copy_rows(weights[:, :size], model.matrix())
         spins = np.zeros((len(patterns), stride), np.int16)
         copy_rows(spins[:, :size], patterns.to_spins())
         if not converges(weights, spins):
@@ -41,9 +40,9 @@ class Perceptron(Rule):
                 "It holds about 1.4 N random patterns from N = 100 up, and fewer if N is small or "
                 "they are alike: train fewer, or use 'projection'"
             )
-        storage = Dense(copy_matrix(weights[:, :size]), symmetric=True)
+        storage = trained_matrix(copy_matrix(weights[:, :size]), symmetric=True)
         earlier = () if model.rule_state is None else model.rule_state
-        return model.learnt(self, patterns, storage, np.array([*earlier, len(patterns)], np.int64))
+        return model.learnt(patterns, storage, np.array([*earlier, len(patterns)], np.int64))
 
     def without(self, model: Model, indices: list[int]) -> Model:
         rest, retrained = model.patterns.without(indices), self.cleared(model)
@@ -52,13 +51,13 @@ class Perceptron(Rule):
             for start, end in pairwise((0, *ends)):
                 retrained = self.trained(retrained, rest[start:end])
         except NeuralNetworkError:  # bad luck at the edge of capacity; these weights do hold them
-            return model.learnt(self, rest, Dense(copy_matrix(model.storage.matrix())), ends)
+            return model.learnt(rest, trained_matrix(copy_matrix(model.matrix())), ends)
         return retrained
 
     def arrays(self, model: Model) -> Arrays:
         if not len(model.patterns):
             return {}
-        return {"weights": model.storage.matrix(), "calls": model.rule_state}
+        return {"weights": model.matrix(), "calls": model.rule_state}
 
     def restored(self, blank: Model, patterns: Patterns, saved: Saved) -> Model:
         if not len(patterns):
@@ -67,7 +66,7 @@ class Perceptron(Rule):
         ends = saved.take("calls", "<i8", None).copy()
         consistent = (np.append(0, ends)[:-1] < ends).all() and ends[-1:].sum() == len(patterns)
         require(consistent, "'calls' disagrees with 'patterns'")
-        return blank.learnt(self, patterns, Dense(weights), ends)
+        return blank.learnt(patterns, trained_matrix(weights), ends)
 
 
 def refuse_twins(patterns: Patterns, first_new: int) -> None:

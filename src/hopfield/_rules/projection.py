@@ -7,8 +7,7 @@ from hopfield._model.model import Model
 from hopfield._patterns.bits import Patterns
 from hopfield._patterns.overlaps import mutual_overlaps
 from hopfield._rules.loops import orthonormalizer
-from hopfield._rules.rule import Rule
-from hopfield._storage.dense import Dense
+from hopfield._rules.rule import Rule, trained_matrix
 from hopfield._storage.low_rank import LowRank
 from hopfield._storage.matrices import spin_products
 from hopfield._storage.storage import training_tolerance
@@ -18,7 +17,7 @@ from hopfield._system.types import Floats
 
 
 class Projection(Rule):
-    """Where the user asked for dense storage, its notes are the basis."""
+    """Where the user asked for dense storage, its state is the basis."""
 
     name = "projection"
     storage = "low rank"
@@ -31,15 +30,15 @@ class Projection(Rule):
             if basis.shape[1] < model.size:
                 basis = extended(basis, new[start : start + PATTERNS_AT_ONCE])
         if basis is old and not model.dense:
-            return model.learnt(self, model.patterns + new, model.storage)
+            return model.learnt(model.patterns + new, model.stored())
         return self.spanning(model, model.patterns + new, basis)
 
     def spanning(self, model: Model, patterns: Patterns, basis: Floats) -> Model:
         span = LowRank(basis, patterns)
         if not model.dense:
-            return model.learnt(self, patterns, span)
-        matrix = Dense(span.matrix(), span.tolerance, symmetric=True)
-        return model.learnt(self, patterns, matrix, basis)
+            return model.learnt(patterns, span)
+        matrix = trained_matrix(span.matrix(), span.tolerance, symmetric=True)
+        return model.learnt(patterns, matrix, basis)
 
     def arrays(self, model: Model) -> Arrays:
         return {"basis": basis_of(model)} if len(model.patterns) else {}
@@ -55,9 +54,10 @@ class Projection(Rule):
 
 
 def basis_of(model: Model) -> Floats:
-    if isinstance(model.storage, LowRank):
-        return model.storage.basis
-    return np.empty((model.size, 0)) if model.rule_state is None else model.rule_state
+    if model.weights is not None:
+        return model.rule_state  # type: ignore[no-any-return]
+    span = model.stored()
+    return span.basis if isinstance(span, LowRank) else np.empty((model.size, 0))
 
 
 def extended(basis: Floats, patterns: Patterns) -> Floats:

@@ -2,17 +2,27 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from enum import Enum
 from typing import ClassVar
-
-import numpy as np
 
 from hopfield._files.archive import Arrays, Saved
 from hopfield._model.model import Model
+from hopfield._model.terms import Terms
+from hopfield._model.weights import Weights
 from hopfield._patterns.bits import Patterns
 from hopfield._patterns.overlaps import nearest
 from hopfield._storage.packed import Packed
 from hopfield._storage.storage import Storage
 from hopfield._system.types import Floats, Indices, States
+
+
+class Option(Enum):
+    """What only some rules take, as a refusal names it."""
+
+    DENSE = "dense storage"
+    BINARY = "binary neurons"
+    TERMS = "strengths, associations, fading or unlearning"
+    CONNECTIONS = "connections"
 
 
 class Rule(ABC):
@@ -22,7 +32,7 @@ class Rule(ABC):
     storage: ClassVar[str] = "dense"  # the name of the storage that training first gives
     neurons: ClassVar[str] = "bipolar"
     ties: ClassVar[str] = "off"
-    options: ClassVar[tuple[str, ...]] = ("dense storage",)  # see `require_option`
+    options: ClassVar[tuple[Option, ...]] = (Option.DENSE,)
 
     @classmethod
     def named(cls) -> "Rule":
@@ -36,9 +46,6 @@ class Rule(ABC):
     def first_bias(self) -> float:
         return 0.0
 
-    def strengths(self, model: Model) -> Floats:
-        return np.ones(len(model.patterns))
-
     def own_overlaps(self, model: Model, plain: Floats, mean_spins: Callable[[], Floats]) -> Floats:
         """The rule's measure of recall, from the mean products of spins."""
         return plain
@@ -47,12 +54,12 @@ class Rule(ABC):
         """By that measure."""
         return nearest(model.patterns, states)
 
-    def blank(self, size: int, dense: bool) -> Storage:
+    def blank(self, size: int, dense: bool) -> Weights | Storage:
         """The storage before any training, which costs nothing at any size."""
         return Packed(Patterns.empty(size), "dense" if dense else self.storage)
 
     def cleared(self, model: Model) -> Model:
-        return model.learnt(self, Patterns.empty(model.size), self.blank(model.size, model.dense))
+        return model.learnt(Patterns.empty(model.size), self.blank(model.size, model.dense))
 
     @abstractmethod
     def trained(self, model: Model, new: Patterns) -> Model:
@@ -68,10 +75,16 @@ class Rule(ABC):
         return {}
 
     @classmethod
-    def claim(cls, name: str, saved: Saved) -> "Rule | None":
-        """The rule that wrote these arrays, if it is of this class."""
-        return cls() if name == cls.name else None
+    def of_saved(cls, saved: Saved) -> "Rule":
+        """The rule with the parameters that ``arrays`` wrote."""
+        return cls()
 
     def restored(self, blank: Model, patterns: Patterns, saved: Saved) -> Model:
         """The inverse of ``arrays``. It checks what it takes, which may come from any file."""
         return self.trained(blank, patterns) if len(patterns) else blank
+
+
+def trained_matrix(matrix: Floats, tolerance: float = 0, symmetric: bool | None = None) -> Weights:
+    """For a rule that works out all of W itself. Takes the matrix over."""
+    none = Patterns.empty(len(matrix))
+    return Weights(Terms(none, none)).on_base(matrix, tolerance=tolerance, symmetric=symmetric)

@@ -4,8 +4,7 @@ from hopfield._files.archive import Arrays, Saved
 from hopfield._model.model import Model
 from hopfield._patterns.bits import Patterns
 from hopfield._rules.loops import mirror, storkey_train
-from hopfield._rules.rule import Rule
-from hopfield._storage.dense import Dense
+from hopfield._rules.rule import Rule, trained_matrix
 from hopfield._storage.storage import training_tolerance
 from hopfield._system.arrays import new_matrix
 from hopfield._system.tuning import PATTERNS_AT_ONCE
@@ -17,7 +16,7 @@ class Storkey(Rule):
 
     def trained(self, model: Model, new: Patterns) -> Model:
         size, tolerance = model.size, training_tolerance(model.size)
-        old, weights = model.storage.matrix(), new_matrix(size)
+        old, weights = model.matrix(), new_matrix(size)
         for start in range(0, len(new), PATTERNS_AT_ONCE):
             spins = new[start : start + PATTERNS_AT_ONCE].to_spins()
             if not storkey_train(old, spins, tolerance / size, weights):
@@ -27,13 +26,15 @@ class Storkey(Rule):
                 )
             old = weights
         mirror(weights)
-        return model.learnt(self, model.patterns + new, Dense(weights, tolerance, symmetric=True))
+        return model.learnt(
+            model.patterns + new, trained_matrix(weights, tolerance, symmetric=True)
+        )
 
     def arrays(self, model: Model) -> Arrays:
-        return {"weights": model.storage.matrix()} if len(model.patterns) else {}
+        return {"weights": model.matrix()} if len(model.patterns) else {}
 
     def restored(self, blank: Model, patterns: Patterns, saved: Saved) -> Model:
         if not len(patterns):
             return blank
         weights = saved.take("weights", "<f8", blank.size, blank.size)
-        return blank.learnt(self, patterns, Dense(weights, training_tolerance(blank.size)))
+        return blank.learnt(patterns, trained_matrix(weights, training_tolerance(blank.size)))

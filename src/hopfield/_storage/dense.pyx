@@ -1,35 +1,31 @@
 """The book's storage: a contiguous float64 matrix.
 
 Reading the matrix is what takes the time, so most sums come from a narrow copy: int16 for small
-whole numbers, else float32 with a bound on its error. A neuron that the bound leaves undecided
-gets its one defining sum: its float64 column, added from top to bottom.
+whole numbers, else float32 with a bound on its error.
 """
 
 cimport cython
 cimport numpy as cnp
-from libc.math cimport INFINITY, isfinite
-from libc.stdint cimport int32_t, int8_t, uint64_t
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, uint64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.lanes cimport Columns, LaneSource
 from hopfield._kernels.table cimport (
-    CUES_AT_ONCE, LINE_WORDS, STRIP_BYTES, UNSURE, BitRows, Step, ceil_div, line_aligned, round_up,
+    CUES_AT_ONCE, LINE_WORDS, STRIP_BYTES, BitRows, Step, ceil_div, line_aligned, round_up,
 )
 from hopfield._kernels.visits cimport RealRows, Sums
 from hopfield._patterns.spins cimport sum_along
-from hopfield._storage.matrices cimport (
-    DIAGONAL, MASS, PEAK, ROUNDING, TOTALS, rows_in, survey_columns,
-)
-from hopfield._storage.storage cimport (
-    TIE, Storage, Thresholds, column_rounding, large_unit, safe_mass, step_for,
-)
+from hopfield._storage.explicit cimport MASS, PEAK, ROUNDING, TOTALS, Explicit, safe_mass
+from hopfield._storage.matrices cimport rows_in, survey_columns
+from hopfield._storage.storage cimport Storage, Thresholds, step_for
 from hopfield._storage.tracker cimport Tracker
 from hopfield._system.buffers cimport data, row_count
 from hopfield._system.tuning cimport (
     COLUMNS_AT_ONCE, CUES_ON_TABLES, CUES_WORTH_TABLES, LARGEST_NARROWED, column_lanes_ns,
-    column_ns, dense_step_ns, limits, many_columns, stream_ns, tabled_step_ns,
+    column_ns, dense_step_ns, limits, many_columns, paths, stream_ns, tabled_step_ns,
 )
 
 import numpy as np
@@ -44,189 +40,174 @@ cdef enum:
 
 
 @cython.final
-cdef class Dense(Storage):
+cdef class Dense(Explicit):
 
-    def __init__(self, cnp.ndarray weights, double tolerance=0, symmetric=None):
-        """Takes `weights` over."""
-        self.weights, self.size, self.name = weights, len(weights), "dense"
-        self.tolerance, self.known_symmetric, self.keeps_sums = tolerance, symmetric, True
+    def __init__(self, cnp.ndarray weights, cnp.ndarray errors=None, symmetric=None):
+        """Takes the arrays over."""
+        self.weights, self.errors, self.size, self.name = weights, errors, len(weights), "dense"
+        self.known_symmetric, self.keeps_sums = symmetric, True
 
     cpdef Py_ssize_t nbytes(self):
-        held = self.weights, self.copy, self.columns, None if self.unit == 1 else self.values
-        return sum([array.nbytes for array in held if array is not None])
+        return Explicit.nbytes(self) + (0 if self.copy is None else self.copy.nbytes)
 
-    def is_finite(self):
-        self.survey()
-        return self.largest_mass < INFINITY
+    cdef cnp.ndarray measured(self, cnp.ndarray values):
+        return surveyed(values)
 
     cpdef bint is_symmetric(self) except -1:
         """To within rounding."""
         if self.known_symmetric is None:
             self.survey()
-            self.known_symmetric = equals_transpose(self.values, self.columns[ROUNDING])
+            self.known_symmetric = equals_transpose(self.values, self.statistics[<int>ROUNDING])
         return self.known_symmetric
 
     cpdef cnp.ndarray matrix(self):
         return self.weights
 
-    def edited(self, Py_ssize_t row, Py_ssize_t column, double value):
-        """Change one weight in place, and return the storage that takes over from this one.
+    def after_edit(self, Py_ssize_t row, Py_ssize_t column):
+        """The storage that takes over, now that a weight and its column's error have changed.
 
         This one's answers are wrong from then on: see `Current.rewrite`.
         """
-        cdef Dense new = Dense(self.weights, self.tolerance)
-        self.weights[row, column] = value
+        cdef Dense new = Dense(self.weights, self.errors)
         if not self.prepared or self.unit != 1:
             return new
-        new.values, new.columns, new.width = self.values, self.columns, self.width
-        new.rounding, new.diagonal = self.rounding, self.diagonal
-        new.largest_mass = self.largest_mass
-        survey_columns(self.weights, self.columns, column, column + 1)
+        new.share_survey(self)
+        survey_columns(self.weights, self.statistics, column, column + 1)
         new.assess(column, column + 1)
-        if new.width != self.width or new.largest_mass > safe_mass():  # the copy will not do
-            return Dense(self.weights, self.tolerance)
-        new.adopt(self.copy)
-        if new.width < 8:
+        if new.width_for(column, column + 1) > self.narrow.width or new.largest_mass > safe_mass():
+            return Dense(self.weights, self.errors)  # the copy will not do
+        new.adopt(self.copy, self.narrow.width)
+        if self.copy is not None:
             kernels.narrow_rows(<double*>data(self.weights), row, row + 1, &new.narrow)
         return new
 
-    cdef int survey(self) except -1:
-        if self.columns is not None:
-            return 0
-        values, columns = self.weights, surveyed(self.weights)
-        if columns[MASS].max() > safe_mass():
-            values = self.weights / large_unit()
-            columns = surveyed(values)
-        if self.columns is None:  # another thread may be using its own by now
-            self.values, self.columns = values, columns
-            self.unit = 1 if values is self.weights else large_unit()
-            self.width = 2 if self.size <= LARGEST_NARROWED else 8
-            self.assess(0, self.size)
-        return 0
-
-    cdef double* statistic(self, int row) noexcept:
-        return <double*>data(self.columns) + row * self.size
-
-    cdef void assess(self, Py_ssize_t first, Py_ssize_t last) noexcept:
-        """Work out some columns' rounding, and rule out the copies that they do not suit."""
-        cdef double* rounding = self.statistic(ROUNDING)
-        cdef double mass, peak, least = self.tolerance / self.unit / TIE
+    cdef int width_for(self, Py_ssize_t first, Py_ssize_t last) noexcept:
+        """The bytes of the narrowest values that will do for a copy of these columns."""
+        cdef int width = 2 if self.size <= LARGEST_NARROWED and paths.narrow_copy else 8
+        cdef double mass, rounding
         cdef Py_ssize_t j
         for j in range(first, last):
-            mass, peak = self.statistic(MASS)[j], self.statistic(PEAK)[j]
-            self.largest_mass = max(self.largest_mass, mass if isfinite(mass) else INFINITY)
-            if self.statistic(DIAGONAL)[j] != 0:
-                self.diagonal = self.statistic(DIAGONAL)
-            rounding[j] = max(least, column_rounding(mass, peak < INFINITY, self.size))
-            if not rounding[j]:
-                if mass > 2.0 ** 24:  # float32 would round these sums
-                    self.width = 8
-                elif peak > LARGEST_SHORT:
-                    self.width = max(self.width, 4)
-            else:
-                self.rounding = rounding
-                self.width = max(self.width, 4 if 1e-30 < mass + least < 1e30 else 8)
+            mass, rounding = self.statistic(MASS)[j], self.statistic(ROUNDING)[j]
+            if rounding:
+                width = max(width, 4 if 1e-30 < mass < 1e30 or mass == 0 else 8)
+            elif mass > 2.0 ** 24:  # float32 would round these sums
+                width = 8
+            elif self.statistic(PEAK)[j] > LARGEST_SHORT:
+                width = max(width, 4)
+        return width
 
     cdef int prepare(self) except -1:
         if not self.prepared:
             self.survey()
-            copy = narrowed(self.values, self.width) if self.width < 8 else None
+            width = self.width_for(0, self.size)
+            copy = narrowed(self.values, width) if width < 8 else None
             if not self.prepared:
-                self.adopt(copy)
+                self.adopt(copy, width)
         return 0
 
-    cdef void adopt(self, cnp.ndarray copy) noexcept:
+    cdef void adopt(self, cnp.ndarray copy, int width) noexcept:
         cdef Py_ssize_t size = self.size
-        self.doubles = RealRows(data(self.values), 8, size, size, size, self.statistic(TOTALS))
-        self.narrow = self.doubles if copy is None else rows_in(copy, size, self.width)
+        self.doubles = RealRows(
+            data(self.values), 8, size, size, size, self.statistic(TOTALS), False)
+        self.narrow = self.doubles if copy is None else rows_in(copy, size, width)
         self.narrow.totals = self.doubles.totals
-        self.step_ns = dense_step_ns(size, self.width)
+        self.step_ns = dense_step_ns(size, width)
         self.copy, self.prepared = copy, True
 
+    cdef Storage for_binary(self):
+        cdef Dense view = Dense(self.weights)
+        view.share_survey(self)
+        view.adopt(None, 8)
+        view.doubles.binary = view.narrow.binary = True
+        return view
+
     cdef double slack(self, const RealRows* rows) noexcept nogil:
-        """How far `sum_rows` can be from the defining sum, in units of the rounding.
+        """How far `sum_rows` can be from the definition, in units of the rounding.
 
         It takes 2 * (the rarer sign's rows) - (all rows). The former's error counts twice but has
-        half the terms, so that makes 2, and the defining sum's own error 1 more. In float32, a
+        half the terms, so that makes 2, and `errors` and a tie's margin 1 more. In float32, a
         weight is rounded once and then in three levels of addition: 4 * 2**-24 of the mass, which
         is doubled too. Call it 9 * 2**-24, against a rounding of N * 2**-53. The tables' sums have
         five levels and no doubling, and so stay within the same.
         """
         if self.rounding == NULL:
             return 0
-        return 3 + (9 * 2.0 ** 29 / self.size if rows.width == 4 else 0)
+        return 3 + (9 * 2.0 ** 29 / self.size * self.own_share if rows.width == 4 else 0)
 
     cdef const RealRows* rows_for(self, bint precise) noexcept nogil:
         return &self.doubles if precise and self.rounding != NULL else &self.narrow
 
     cdef int step(self, const Step* block) noexcept nogil:
         cdef Py_ssize_t size = self.size, top = 0, first, last, count, b
+        cdef int status = 0
         cdef const RealRows* rows = self.rows_for(block.fired == NULL)
-        if block.count >= CUES_WORTH_TABLES:
+        # Sums must not depend on how threads cut the batch, and the two ways round differently.
+        cdef Py_ssize_t cues = block.batch if block.fired == NULL else block.count
+        if cues >= CUES_WORTH_TABLES and paths.tables:
             return self.step_by_tables(block, rows)
         cdef void* memory = malloc(64 + 12 * round_up(min(size, <Py_ssize_t>COLUMNS_AT_ONCE), 32)
                                    * min(block.count, <Py_ssize_t>CUES_AT_ONCE))
         if memory == NULL:
             return -1
         cdef double* sums = <double*>line_aligned(memory)
-        while top < block.count:
+        while top < block.count and status == 0:
             count, first = min(block.count - top, <Py_ssize_t>CUES_AT_ONCE), block.first
             while first < block.last:
                 last = min(block.last, first + COLUMNS_AT_ONCE)
                 kernels.sum_rows(rows, block.cues + top * size, count, first, last, sums)
                 for b in range(count):
-                    self.deliver(block, (top + b) * size, first, last, rows,
-                                 sums + b * round_up(last - first, 32))
+                    status = status or self.deliver(block, (top + b) * size, first, last, rows,
+                                                    sums + b * round_up(last - first, 32))
                 first = last
             top += count
         free(memory)
-        return 0
+        return status
 
     cdef int step_by_tables(self, const Step* block, const RealRows* rows) noexcept nogil:
         cdef Py_ssize_t size = self.size, strip = STRIP_BYTES // rows.width, top = 0, first, last, b
         cdef Py_ssize_t at_once = ceil_div(block.count, ceil_div(block.count, CUES_ON_TABLES))
+        cdef int status = 0
         cdef BitRows cues = BitRows(NULL, at_once, size, round_up(ceil_div(size, 64), LINE_WORDS))
         cdef void* memory = malloc(64 + at_once * (12 * strip + 8 * cues.stride))
         if memory == NULL:
             return -1
         cdef double* sums = <double*>line_aligned(memory)
         cues.bits = <uint64_t*>(sums + at_once * strip * 3 // 2)
-        while top < block.count:
+        while top < block.count and status == 0:
             cues.count, first = min(block.count - top, at_once), block.first
             kernels.pack(block.cues + top * size, &cues)
             while first < block.last:
                 last = min(block.last, first + strip)
                 kernels.sum_by_tables(rows, &cues, first, last - first, sums)
                 for b in range(cues.count):
-                    self.deliver(block, (top + b) * size, first, last, rows, sums + b * strip)
+                    status = status or self.deliver(
+                        block, (top + b) * size, first, last, rows, sums + b * strip)
                 first = last
             top += at_once
         free(memory)
-        return 0
+        return status
 
-    cdef void deliver(self, const Step* block, Py_ssize_t start, Py_ssize_t first, Py_ssize_t last,
-                      const RealRows* rows, double* sums) noexcept nogil:
+    cdef int deliver(self, const Step* block, Py_ssize_t start, Py_ssize_t first, Py_ssize_t last,
+                     const RealRows* rows, double* sums) noexcept nogil:
         """Finish some neurons of the cue at offset `start`, from the sums that `rows` gave."""
-        cdef Py_ssize_t j, unsure
-        cdef const int8_t* cue = block.cues + start
-        cdef double total
         if block.fired == NULL:
             memcpy(block.sums + start + first, sums, (last - first) * sizeof(double))
-            return
-        unsure = kernels.decide(block, start, first, last, sums, self.rounding, self.slack(rows))
-        if rows.width == 4 and many_columns(unsure, last - first):
-            kernels.sum_rows(&self.doubles, cue, 1, first, last, sums)
-            self.deliver(block, start, first, last, &self.doubles, sums)
-        elif unsure:
-            for j in range(first, last):
-                if block.fired[start + j] == UNSURE:
-                    total = kernels.column_sum(<double*>self.doubles.values, self.size, cue, j)
-                    kernels.decide(block, start, j, j + 1, &total, NULL, 0)
+            return 0
+        cdef Py_ssize_t unsure = kernels.decide(
+            block, start, first, last, sums, self.rounding, self.slack(rows))
+        if not unsure:
+            return 0
+        if rows.width == 8:
+            return self.settle_unsure(block, start, first, last, NULL, NULL)
+        if not many_columns(unsure, last - first):
+            return self.settle_unsure(block, start, first, last, kernels.column_sum, &self.doubles)
+        kernels.sum_rows(&self.doubles, block.cues + start, 1, first, last, sums)
+        return self.deliver(block, start, first, last, &self.doubles, sums)
 
     cdef int respond_long(self, cnp.ndarray cues, Thresholds thresholds, cnp.ndarray out) except -1:
         cdef Py_ssize_t count = row_count(cues), group = CUES_ON_TABLES // 2
         cdef int width = self.rows_for(thresholds is None).width
-        if count < CUES_WORTH_TABLES:
+        if count < CUES_WORTH_TABLES or not paths.tables:
             return self.respond_by_neuron(
                 cues, thresholds, out, dense_step_ns(self.size, width), 32)
         cdef double cue_ns = tabled_step_ns(self.size, width)
@@ -240,8 +221,10 @@ cdef class Dense(Storage):
         self.prepare()
         return DenseTracker(self, precise)
 
-    cdef double lanes_ns(self) except -1:
+    cdef double lanes_ns(self, bint synchronous) except -1:
         """The lanes read a row for a column, so the two must be the very same."""
+        if synchronous or not paths.dense_lanes:
+            return INFINITY
         if self.mirrored is None:
             self.survey()
             self.mirrored = self.is_symmetric() and (
@@ -251,8 +234,8 @@ cdef class Dense(Storage):
     cdef int offer_lanes(self, LaneSource* source) except -1:
         self.prepare()
         source.columns = Columns(
-            self.size, NULL, NULL, <double*>data(self.values), self.statistic(TOTALS))
-        source.exact, source.typical = self.rounding == NULL, max(self.largest_mass, 1e-300)
+            self.size, NULL, NULL, <double*>data(self.values), self.statistic(TOTALS), False)
+        source.rounding, source.typical = self.rounding, max(self.largest_mass, 1e-300)
         return 0
 
 
@@ -266,7 +249,7 @@ cdef class DenseTracker(Tracker):
     def __init__(self, Dense dense, bint precise):
         cdef Py_ssize_t size = dense.size
         self.dense, self.estimates = dense, <double*>self.zeros(12 * round_up(size, 32))
-        self.sums = Sums(<double*>dense.doubles.values, dense.rows_for(precise), self.estimates)
+        self.sums = Sums(&dense.doubles, dense.rows_for(precise), self.estimates)
         self.tracking.sums = &self.sums
         # A flip is one more addition, where the rounding allows for N.
         self.drift, self.useless_slack = 0 if dense.rounding == NULL else 1.0 / size, INFINITY
@@ -281,7 +264,7 @@ cdef class DenseTracker(Tracker):
     cdef void review(self, Py_ssize_t visits, Py_ssize_t misses, Py_ssize_t flips) noexcept nogil:
         self.visits += visits
         self.misses += misses
-        # Frequent misses are ties, which only fresh float64 sums can tell from near ties.
+        # Frequent misses are near ties, most of which fresh float64 sums can settle.
         if many_columns(self.misses, self.dense.size):
             self.sums.rows = &self.dense.doubles
             self.restart()

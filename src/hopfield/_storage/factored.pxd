@@ -3,23 +3,20 @@ from libc.stdint cimport int32_t, int8_t
 
 from hopfield._kernels.table cimport BitRows, Rounded, Step
 from hopfield._patterns.bits cimport Patterns
+from hopfield._storage.on_bits cimport OnBits
 from hopfield._storage.sketch cimport Sketch
-from hopfield._storage.storage cimport Storage
 from hopfield._storage.tracker cimport Tracker
 
 
-cdef class Factored(Storage):
-    cdef readonly Patterns cues
-    cdef Py_ssize_t faint  # so many first patterns are too weak to decide most neurons
+cdef class Factored(OnBits):
     cdef Patterns to_code  # the rows that steps add up, if codes would serve: see look_ups.pxi
     cdef cnp.ndarray codes
-    cdef Py_ssize_t cues_seen
-    cdef Sketch sketch  # built once it would have paid for itself
-    cdef double forgone_ns  # what it would have saved so far; threads may lose each other's share
+    cdef Sketch sketch
+    cdef double uncoded  # the cues that codes would have made quicker
+    cdef double unsketched_ns  # what a sketch would have saved; threads may lose each other's share
+    cdef bint sketch_refused  # by the system, for want of memory
 
-    # These must be defined:
-    cdef int sum_overlaps(self, const BitRows* states, const int32_t* overlaps, Py_ssize_t skipped,
-                          const Step* block) noexcept nogil
+    # This must be defined:
     cdef double row(self, const int32_t* spins, double* weights) noexcept nogil
 
     cdef int expect(self, Py_ssize_t cues) except -1

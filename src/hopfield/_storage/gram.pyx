@@ -7,14 +7,15 @@ condition number, which is why it gives only estimates, with a bound on their er
 
 cimport cython
 cimport numpy as cnp
-from libc.math cimport INFINITY, fabs
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int8_t
-from libc.stdlib cimport free
+from libc.stdlib cimport free, malloc
 
 from hopfield._kernels.dispatch cimport kernels
-from hopfield._kernels.table cimport BitRows, Step, sums_of
+from hopfield._kernels.table cimport BitRows
 from hopfield._patterns.bits cimport Patterns
-from hopfield._patterns.overlaps cimport Probe, load_cues, new_probe
+from hopfield._patterns.overlaps cimport write_overlaps
+from hopfield._storage.combination cimport Combination, combine
 
 import numpy as np
 
@@ -48,27 +49,19 @@ cdef class Gram:
         cdef const BitRows* rows = &self.patterns.rows
         cdef const double* inverse = <const double*>cnp.PyArray_DATA(self.inverse)
         cdef Py_ssize_t count = rows.count, size = rows.size, p
-        cdef Probe probe = new_probe(rows, 1)
-        cdef double* reals = sums  # free until the weighted sum
-        cdef double* weights = sums + count
-        cdef int32_t* whole = probe.overlaps
-        cdef double total = 1e-30, unit
-        cdef Step step = sums_of(states, size, sums)
-        if probe.memory == NULL:
+        cdef double* overlaps = <double*>malloc(8 * size + 20 * count)
+        if overlaps == NULL:
             return INFINITY
-        load_cues(&probe, states, 1)
-        kernels.overlaps(rows, &probe.cues, whole)
-        for p in range(count):
-            reals[p] = whole[p]
-        for p in range(count):
-            weights[p] = kernels.dot(inverse + p * count, reals, count)
-            total += fabs(weights[p])
-        unit = total * 2.0 ** -30
-        for p in range(count):
-            whole[p] = <int32_t>(weights[p] / unit)
-        if kernels.weighted_sum(rows, &probe.cues, whole, 0, NULL, &step) < 0:
-            unit = INFINITY
-        free(probe.memory)
-        kernels.scale(sums, unit, size, sums)
+        cdef double* weights = overlaps + count
+        cdef Combination terms = Combination(
+            rows[0], 0, size, weights, <int32_t*>(weights + count + size), weights + count, False)
+        cdef double left = write_overlaps(rows, states, 1, overlaps)
+        if left == 0:
+            for p in range(count):
+                weights[p] = kernels.dot(inverse + p * count, overlaps, count)
+            left = combine(&terms, count * kernels.peak(weights, count) * 2.0 ** -27, 0, sums)
+        free(overlaps)
+        if left < 0:
+            return INFINITY
         kernels.subtract_own(removed, states, size, sums)
-        return count * unit + self.error  # each weight lost less than a unit
+        return left + self.error

@@ -100,7 +100,7 @@ cdef int in_groups(Storage storage, Py_ssize_t count, finish) except -1:
         for top in range(start, stop, width):
             finish(lanes, top, min(stop, top + width))
 
-    split(task, count, storage.lanes_ns() * storage.size * count / width, width)
+    split(task, count, storage.lanes_ns(True) * storage.size * count / width, width)
     return 0
 
 

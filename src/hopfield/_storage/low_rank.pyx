@@ -12,17 +12,17 @@ from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
 from hopfield._kernels.dispatch cimport kernels
-from hopfield._kernels.table cimport Projector, Step, line_aligned, round_up
+from hopfield._kernels.table cimport Projector, Step, ceil_div, line_aligned, round_up
 from hopfield._kernels.visits cimport Callbacks, RealRows
 from hopfield._patterns.bits cimport Patterns
 from hopfield._patterns.spins cimport float_spins
 from hopfield._storage.gram cimport Gram
-from hopfield._storage.storage cimport TIE, Storage, Thresholds, energies_of_squares, step_for
+from hopfield._storage.storage cimport Storage, Thresholds, energies_of_squares, step_for
 from hopfield._storage.tracker cimport Tracker
-from hopfield._system.buffers cimport data, new_vector, row_count
+from hopfield._system.buffers cimport check, data, new_vector, row_count
 from hopfield._system.tuning cimport (
     LARGEST_GRAM, MULTIPLIES_AT_ONCE, fresh_ns, gram_inverse_ns, gram_step_ns, limits,
-    low_rank_refresh_pays, low_rank_step_ns, rows_for_blas,
+    low_rank_refresh_pays, low_rank_step_ns, paths, rows_for_blas, time_to_buy,
 )
 
 import math
@@ -77,10 +77,11 @@ cdef class LowRank(Storage):
             # A neuron with a diagonal entry of 1 has no other coupling, so it keeps that entry.
             self.removed = np.where(squares < 1 - 8 * self.tolerance, squares, 0.0)
             self.kept = squares - self.removed
-        self.roundings = np.full(self.size, self.tolerance / TIE)
+        self.roundings = np.full(self.size, self.tolerance / 4)
         self.rounding, self.diagonal = <double*>data(self.roundings), <double*>data(self.kept)
         self.rows = RealRows(
-            data(basis), 8, self.size, basis.shape[1], basis.shape[1], <double*>data(self.totals))
+            data(basis), 8, self.size, basis.shape[1], basis.shape[1], <double*>data(self.totals),
+            False)
         self.step_ns, self.trace = low_rank_step_ns(self.size, basis.shape[1]), self.removed.sum()
 
     cpdef Py_ssize_t nbytes(self):
@@ -102,23 +103,27 @@ cdef class LowRank(Storage):
 
     cdef int consider_gram(self, double cues) except -1:
         cdef Py_ssize_t count = self.patterns.rows.count
-        if self.gram is None and count <= min(self.size // 2, <Py_ssize_t>LARGEST_GRAM):
-            self.forgone_ns += cues * (self.step_ns - gram_step_ns(self.size, count))
-            if self.forgone_ns > gram_inverse_ns(self.size, count):
-                gram = Gram(self.patterns, self.rows.length, self.tolerance)
-                if self.gram is None:  # another thread may be using its own by now
-                    self.gram = gram
+        if self.gram is not None or count > min(self.size // 2, <Py_ssize_t>LARGEST_GRAM):
+            return 0
+        cdef double saving = cues * (self.step_ns - gram_step_ns(self.size, count))
+        if paths.gram and time_to_buy(&self.forgone_ns, saving, gram_inverse_ns(self.size, count)):
+            gram = Gram(self.patterns, self.rows.length, self.tolerance)
+            if self.gram is None:  # another thread may be using its own by now
+                self.gram = gram
         return 0
 
     cdef Projector projector(self, double* coordinates) noexcept nogil:
         return Projector(&self.rows, <double*>data(self.removed), coordinates)
 
-    cdef bint decided_by_gram(self, const Step* block, Py_ssize_t start,
-                              double* sums) noexcept nogil:
-        cdef double error = self.gram.estimate(
-            block.cues + start, <double*>data(self.removed), sums)
-        return not kernels.decide(
-            block, start, 0, self.size, sums, self.rounding, error / self.rounding[0])
+    cdef int decide_by(self, const Step* block, Py_ssize_t start, double* estimates,
+                       double error) noexcept nogil:
+        """Finish the cue at offset `start`. The estimates' room, padded to 32, is used again."""
+        cdef Projector projector = self.projector(estimates)
+        if not kernels.decide(
+                block, start, 0, self.size, estimates, self.rounding, error / self.rounding[0]):
+            return 0
+        self.find_coordinates(block.cues + start, estimates)
+        return self.settle_unsure(block, start, 0, self.size, kernels.projected_sum, &projector)
 
     cdef void find_coordinates(self, const int8_t* states, double* coordinates) noexcept nogil:
         kernels.sum_rows(&self.rows, states, 1, 0, self.rows.length, coordinates)
@@ -140,18 +145,25 @@ cdef class LowRank(Storage):
             first = last
 
     cdef int step(self, const Step* block) noexcept nogil:
-        cdef Py_ssize_t b
+        cdef Py_ssize_t b = 0
+        cdef int status = 0
+        cdef double error
         cdef bint quick = self.gram is not None and block.fired != NULL
         cdef void* memory = malloc(64 + 8 * round_up(self.size if quick else self.rows.length, 32))
         if memory == NULL:
             return -1
         cdef double* scratch = <double*>line_aligned(memory)
-        for b in range(block.count):
-            if not (quick and self.decided_by_gram(block, b * self.size, scratch)):
+        while b < block.count and status == 0:
+            if quick:
+                error = self.gram.estimate(
+                    block.cues + b * self.size, <double*>data(self.removed), scratch)
+                status = self.decide_by(block, b * self.size, scratch, error)
+            else:
                 self.find_coordinates(block.cues + b * self.size, scratch)
                 self.deliver(block, b * self.size, scratch)
+            b += 1
         free(memory)
-        return 0
+        return status
 
     cdef cnp.ndarray coordinates(self, cnp.ndarray states):
         """s @ Q; for a single state, padded as `deliver` needs."""
@@ -183,7 +195,7 @@ cdef class LowRank(Storage):
             # Only the second product rounds: rank + 2 operations, here and in the defining sum,
             # on terms whose absolute sum is at most |row of Q| * |s @ Q| <= sqrt(square * N).
             error = 2.0 ** -51 * (self.rows.length + 2) * sqrt(self.size * self.largest_square)
-            return self.respond_by_blas(cues, thresholds, out, error / self.rounding[0])
+            return self.respond_by_blas(cues, thresholds, out, error)
         cdef cnp.ndarray coordinates = self.coordinates(cues)
 
         def task(Py_ssize_t first, Py_ssize_t last):
@@ -197,20 +209,21 @@ cdef class LowRank(Storage):
         return 0
 
     cdef int respond_by_blas(self, cnp.ndarray cues, Thresholds thresholds, cnp.ndarray out,
-                             double slack) except -1:
-        """Through `multiply`, whose error is at most slack * rounding."""
+                             double error) except -1:
+        """Through `multiply`, whose sums are within the error."""
         cdef Py_ssize_t size = self.size, count = row_count(cues), start, b, n
         cdef Py_ssize_t rows = min(count, rows_for_blas(size))
-        cdef cnp.ndarray sums = None if thresholds is None else np.empty((rows, size))
+        cdef cnp.ndarray sums = None
         cdef Step part
+        if thresholds is not None:
+            sums = np.empty((rows + ceil_div(32, size), size))
         for start in range(0, count, <object>rows):
             n = min(rows, count - start)
             self.multiply(cues[start:start + n], out[start:start + n] if sums is None else sums[:n])
-            for b in range(0 if sums is None else n):
-                part = step_for(cues, thresholds, out, start + b, start + b + 1)
-                if kernels.decide(
-                        &part, 0, 0, size, <double*>data(sums) + b * size, self.rounding, slack):
-                    self.run(part)
+            if sums is not None:
+                part = step_for(cues, thresholds, out, start, start + n)
+                for b in range(n - 1, -1, -1):  # so a row's padding is a row that is done with
+                    check(self.decide_by(&part, b * size, <double*>data(sums) + b * size, error))
         return 0
 
     cdef int multiply(self, cnp.ndarray states, cnp.ndarray sums) except -1:
@@ -238,7 +251,6 @@ cdef class LowRankTracker(Tracker):
     cdef Projector projector
     cdef double* estimated  # the coordinates that gave the estimates
     cdef double error  # of the estimates, when they were made
-    cdef Py_ssize_t misses, flips
 
     def __init__(self, LowRank span):
         self.span = span
@@ -247,14 +259,14 @@ cdef class LowRankTracker(Tracker):
             &self.projector, kernels.projected_sum, kernels.project_flip, NULL)
         self.estimated = <double*>self.allocate(8 * span.rows.length)
         self.estimates = <double*>self.allocate(8 * span.size)
-        self.drift = 2.001 * span.largest_square / span.rounding[0] + TIE
+        self.drift = 2.001 * span.largest_square / span.rounding[0] + 4
         self.useless_slack = 0.8 / span.rounding[0]  # a stored pattern's sums are just below 1
         self.exact_ns = self.flip_ns = span.step_ns / span.size
         self.restart_ns = span.step_ns
 
     cdef void restart(self) noexcept nogil:
         self.span.find_coordinates(self.spins, self.projector.coordinates)
-        self.slack, self.misses, self.flips = INFINITY, 0, 0
+        self.slack, self.missed, self.flipped = INFINITY, 0, 0
 
     cdef double energy(self) noexcept nogil:
         cdef const double* coordinates = self.projector.coordinates
@@ -281,12 +293,11 @@ cdef class LowRankTracker(Tracker):
                 moved += (self.projector.coordinates[k] - self.estimated[k]) ** 2
             moved = 1.001 * sqrt(moved * square) + self.error
             self.slack = moved / self.span.rounding[0] + self.drift
-        self.misses += misses
-        self.flips += flips if misses else 0
-        if self.misses >= price:
-            if low_rank_refresh_pays(self.span.size, square, self.misses, self.flips):
-                self.refresh()
-            self.misses = self.flips = 0
+        self.count_misses(misses, flips, price)
+
+    cdef bint refresh_pays(self, double price) noexcept nogil:
+        return low_rank_refresh_pays(
+            self.span.size, self.span.largest_square, self.missed, self.flipped)
 
     cdef void follow_flips(self, const int32_t* neurons, Py_ssize_t count) noexcept nogil:
         self.follow_rows(&self.span.rows, self.projector.coordinates, neurons, count)

@@ -3,10 +3,6 @@ cimport numpy as cnp
 from hopfield._kernels.visits cimport RealRows
 
 
-cdef enum:  # the rows of what `surveyed` returns: see the `survey` kernel, and Dense.assess
-    TOTALS, MASS, PEAK, DIAGONAL, ROUNDING
-
-
-cdef void survey_columns(cnp.ndarray weights, cnp.ndarray columns, Py_ssize_t first,
+cdef void survey_columns(cnp.ndarray weights, cnp.ndarray statistics, Py_ssize_t first,
                          Py_ssize_t last) noexcept
 cdef RealRows rows_in(cnp.ndarray copy, Py_ssize_t size, int width) noexcept

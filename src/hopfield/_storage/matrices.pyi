@@ -4,9 +4,6 @@ from numpy.typing import NDArray
 from hopfield._patterns.bits import Patterns
 from hopfield._system.types import Floats
 
-def accumulate(
-    old: Floats | None, patterns: Patterns, sign: int = 1, base: Floats | None = None
-) -> Floats: ...
 def spin_products(
     patterns: Patterns,
     rows: Floats,

@@ -8,9 +8,10 @@ from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport STRIP_BYTES, BitRows, ceil_div, line_aligned, round_up
 from hopfield._kernels.visits cimport RealRows
 from hopfield._patterns.bits cimport Patterns
+from hopfield._storage.explicit cimport DIAGONAL, MASS, PEAK, ROUNDING, TOTALS
 from hopfield._system.buffers cimport data, new_vector
 from hopfield._system.tuning cimport (
-    CUES_ON_TABLES, convert_ns, outer_products_ns, spin_products_ns, stream_ns,
+    CUES_ON_TABLES, convert_ns, fresh_ns, outer_products_ns, spin_products_ns, stream_ns,
 )
 
 import numpy as np
@@ -21,38 +22,22 @@ from hopfield._system.threads import split
 cnp.import_array()
 
 
-def accumulate(cnp.ndarray old, Patterns patterns, int sign=1, cnp.ndarray base=None):
-    """A new matrix: `old` (None for zeros) plus each pattern's outer product less the identity.
-
-    With a `sign` of -1, subtracts them. If `old` is a fractional `base` plus whole numbers, the
-    patterns join those before the base is added again, so that no rounding builds up.
-    """
+def accumulate(cnp.ndarray old, Patterns patterns):
+    """A new matrix: `old` (None for zeros) plus each pattern's outer product less the identity."""
     cdef Py_ssize_t size = patterns.rows.size, count = patterns.rows.count
     cdef cnp.ndarray matrix = new_matrix(size)
     cdef cnp.ndarray rows = patterns.to_spins() if count == 1 else patterns.by_neuron(True)
 
     def task(Py_ssize_t first, Py_ssize_t last):
         cdef const double* source = <double*>data(old)
-        cdef const double* fraction = <double*>data(base)
         cdef double* new = <double*>data(matrix)
         cdef void* operand = data(rows)
-        cdef double rounder = 1.5 * 2.0 ** 52
-        cdef Py_ssize_t i, start = first * size, stop = last * size
         with nogil:
-            if fraction != NULL:
-                for i in range(start, stop):
-                    new[i] = ((source[i] - fraction[i]) + rounder) - rounder
-                source = new
             if count == 1:
-                kernels.add_outer(source, <int8_t*>operand, sign, size, first, last, new)
+                kernels.add_outer(source, <int8_t*>operand, size, first, last, new)
             else:
-                kernels.add_outers(source, <uint64_t*>line_aligned(operand), count, sign, size,
-                                   first, last, new)
-            if fraction != NULL:
-                for i in range(first, last):
-                    new[i * size + i] = 0
-                for i in range(start, stop):
-                    new[i] += fraction[i]
+                kernels.add_outers(
+                    source, <uint64_t*>line_aligned(operand), count, size, first, last, new)
 
     if count or old is not None:
         split(task, size, outer_products_ns(size, count))
@@ -67,7 +52,7 @@ def spin_products(Patterns patterns, const double[:, ::1] rows, double[:, ::1] o
     cdef cnp.ndarray bits = patterns.by_neuron(False)
 
     def task(Py_ssize_t top, Py_ssize_t bottom):
-        cdef RealRows terms = RealRows(<void*>&rows[0, 0], 8, count, width, width, NULL)
+        cdef RealRows terms = RealRows(<void*>&rows[0, 0], 8, count, width, width, NULL, False)
         cdef BitRows neurons = BitRows(NULL, 0, count, depth)
         cdef cnp.ndarray space = new_vector(CUES_ON_TABLES * strip + 8, cnp.NPY_DOUBLE)
         cdef double* sums = <double*>line_aligned(data(space))
@@ -90,6 +75,22 @@ def spin_products(Patterns patterns, const double[:, ::1] rows, double[:, ::1] o
     split(task, len(out), spin_products_ns(len(out) * width, count), 64)
 
 
+def add_multiple(cnp.ndarray values, double factor, cnp.ndarray other):
+    """values += factor * other, without a temporary."""
+
+    def task(Py_ssize_t start, Py_ssize_t stop):
+        cdef double* target = <double*>data(values)
+        cdef const double* source = <double*>data(other)
+        cdef double multiplier = factor
+        cdef Py_ssize_t i
+        with nogil:
+            for i in range(start, stop):
+                target[i] += multiplier * source[i]
+
+    split(task, values.size, fresh_ns(values.size))
+    return values
+
+
 def remove_dust(double[:, ::1] weights, double dust):
     """Zero the weights that are mere rounding, in place."""
 
@@ -103,11 +104,11 @@ def remove_dust(double[:, ::1] weights, double dust):
     split(task, len(weights), stream_ns(weights.size))
 
 
-cdef void survey_columns(cnp.ndarray weights, cnp.ndarray columns, Py_ssize_t first,
+cdef void survey_columns(cnp.ndarray weights, cnp.ndarray statistics, Py_ssize_t first,
                          Py_ssize_t last) noexcept:
     cdef Py_ssize_t size = cnp.PyArray_DIM(weights, 0), j
     cdef const double* source = <double*>data(weights)
-    cdef double* out = <double*>data(columns)
+    cdef double* out = <double*>data(statistics)
     with nogil:
         kernels.survey(
             source, size, first, last, out + TOTALS * size, out + MASS * size, out + PEAK * size)
@@ -116,14 +117,14 @@ cdef void survey_columns(cnp.ndarray weights, cnp.ndarray columns, Py_ssize_t fi
 
 
 def surveyed(weights):
-    columns = np.empty((ROUNDING + 1, len(weights)))
-    split(lambda first, last: survey_columns(weights, columns, first, last),
+    statistics = np.empty((<int>ROUNDING + 1, len(weights)))
+    split(lambda first, last: survey_columns(weights, statistics, first, last),
           len(weights), stream_ns(weights.size), 8)
-    return columns
+    return statistics
 
 
 cdef RealRows rows_in(cnp.ndarray copy, Py_ssize_t size, int width) noexcept:
-    return RealRows(line_aligned(data(copy)), width, size, size, round_up(size, 32), NULL)
+    return RealRows(line_aligned(data(copy)), width, size, size, round_up(size, 32), NULL, False)
 
 
 def narrowed(cnp.ndarray weights, int width):

@@ -67,7 +67,7 @@ cdef RoundedOutputs round_outputs(Columns columns, const double* rounding, doubl
                 totals[j] = total * unit
                 if rounding == NULL:
                     rounded.slack = max(rounded.slack, error)
-                elif rounding[j] or error:  # the defining sum's own rounding comes on top
+                elif rounding[j] or error:  # the weights' own rounding comes on top
                     error = 1 + 1.001 * error / rounding[j] if rounding[j] else INFINITY
                     rounded.slack = max(rounded.slack, error)
                 j += 1

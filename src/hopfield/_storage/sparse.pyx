@@ -1,6 +1,6 @@
 """Weights on some connections only, column by column.
 
-Sums, their rounding and so all answers are those of the same weights held densely.
+All answers are those of the same weights held densely.
 """
 
 cimport cython
@@ -10,21 +10,20 @@ from libc.stdint cimport int32_t, int64_t, int8_t
 from libc.stdlib cimport free, malloc
 
 from hopfield._kernels.dispatch cimport kernels
-from hopfield._kernels.lanes cimport Columns, LaneSource, Outputs, SparseSums
-from hopfield._kernels.table cimport UNSURE, Step
-from hopfield._kernels.visits cimport Callbacks
+from hopfield._kernels.lanes cimport LANES, Columns, LaneSource, Outputs, SparseSums
+from hopfield._kernels.table cimport Step
+from hopfield._kernels.visits cimport PLAIN_SLACK, Callbacks
 from hopfield._patterns.spins cimport sum_along
-from hopfield._storage.lanes cimport energies_in_lanes, lane_width, respond_in_lanes, worth_lanes
+from hopfield._storage.explicit cimport DIAGONAL, MASS, PEAK, ROUNDING, TOTALS, Explicit
+from hopfield._storage.lanes cimport energies_in_lanes, respond_in_lanes, worth_lanes
 from hopfield._storage.outputs cimport RoundedOutputs, round_outputs
-from hopfield._storage.storage cimport (
-    TIE, Storage, Thresholds, column_rounding, large_unit, safe_mass,
-)
+from hopfield._storage.storage cimport Storage, Thresholds
 from hopfield._storage.tracker cimport Tracker
 from hopfield._storage.wiring cimport Wiring
 from hopfield._system.buffers cimport data, row_count
 from hopfield._system.tuning cimport (
-    MOST_NARROWED_CONNECTIONS, STEPS_WORTH_OUTPUTS, column_lanes_ns, convert_ns, sparse_step_ns,
-    spreading_pays,
+    MOST_NARROWED_CONNECTIONS, STEPS_WORTH_OUTPUTS, column_lanes_ns, convert_ns, paths,
+    sparse_step_ns, spreading_pays, time_to_buy,
 )
 
 import numpy as np
@@ -34,57 +33,33 @@ from hopfield._system.threads import split
 
 cnp.import_array()
 
-cdef enum:  # the rows of `statistics`
-    TOTALS, MASS, DIAGONAL, ROUNDING
-
 
 @cython.final
-cdef class Sparse(Storage):
+cdef class Sparse(Explicit):
     cdef readonly Wiring wiring
-    cdef readonly cnp.ndarray weights  # one a connection
-    cdef cnp.ndarray values  # the same in the storage's unit: nearly always the same array
-    cdef cnp.ndarray statistics
     cdef cnp.ndarray singles  # a float32 copy, built for the first lanes
     cdef Columns columns
-    cdef double largest_mass
     cdef object asymmetry  # None until known
     cdef RoundedOutputs rounded  # for asymmetric weights, built for the first sweep
     cdef bint mirrored  # the columns are known to be the outputs too
-    cdef Py_ssize_t unspread  # the steps that outputs would have made quicker
+    cdef double unspread  # the steps that outputs would have made quicker
 
-    def __init__(self, Wiring wiring, cnp.ndarray weights, double tolerance=0):
-        """Takes `weights` over."""
-        self.wiring, self.size, self.name, self.tolerance = wiring, wiring.size, "sparse", tolerance
-        self.weights = self.values = weights
+    def __init__(self, Wiring wiring, cnp.ndarray weights, cnp.ndarray errors=None):
+        """Takes the arrays over. There is a weight for each connection."""
+        self.wiring, self.size, self.name = wiring, wiring.size, "sparse"
+        self.weights, self.errors = weights, errors
         self.step_ns = sparse_step_ns(self.size, len(weights))
 
-    cdef int prepare(self) except -1:
-        if self.statistics is not None:
-            return 0
-        cdef double unit = 1
-        values, statistics = self.weights, self.surveyed(self.weights, unit)
-        if statistics[MASS].max() > safe_mass():
-            unit, values = large_unit(), self.weights / large_unit()
-            statistics = self.surveyed(values, unit)
-        cdef double[:, ::1] found = statistics
-        cdef const double* diagonal = &found[DIAGONAL, 0] if statistics[DIAGONAL].any() else NULL
-        cdef const double* rounding = &found[ROUNDING, 0] if statistics[ROUNDING].any() else NULL
-        cdef double largest_mass = statistics[MASS].max()
-        if self.statistics is None:  # another thread may be using its own by now
-            self.unit, self.values, self.columns = unit, values, self.wiring.columns(values)
-            self.columns.totals, self.largest_mass = &found[TOTALS, 0], largest_mass
-            self.diagonal, self.rounding, self.statistics = diagonal, rounding, statistics
-        return 0
+    cpdef Py_ssize_t nbytes(self):
+        held = self.wiring, self.singles, self.rounded
+        return Explicit.nbytes(self) + sum([part.nbytes for part in held if part is not None])
 
-    def surveyed(self, cnp.ndarray values, double unit):
+    cdef cnp.ndarray measured(self, cnp.ndarray values):
         cdef Py_ssize_t size = self.size
-        cdef double[:, ::1] found = np.zeros((ROUNDING + 1, size))
-        cdef Columns columns = self.wiring.columns(values)
-        cdef double least = self.tolerance / unit / TIE
+        cdef double[:, ::1] found = np.zeros((<int>ROUNDING + 1, size))
 
         def task(Py_ssize_t first, Py_ssize_t last):
-            cdef Sparse _owner = self
-            cdef cnp.ndarray _values = values
+            cdef Columns columns = self.wiring.columns(values)
             cdef Py_ssize_t j, e
             cdef double total, mass, value
             cdef bint whole
@@ -96,27 +71,32 @@ cdef class Sparse(Storage):
                         total, mass = total + value, mass + fabs(value)
                         whole &= fabs(value) < 2.0 ** 52 and <int64_t>value == value
                         if columns.sources[e] == j:
-                            found[DIAGONAL, j] = value
-                    found[TOTALS, j], found[MASS, j] = total, mass
-                    found[ROUNDING, j] = max(least, column_rounding(mass, whole, size))
+                            found[<int>DIAGONAL, j] = value
+                    found[<int>TOTALS, j], found[<int>MASS, j] = total, mass
+                    found[<int>PEAK, j] = mass if whole else INFINITY
 
         split(task, size, 1.5 * self.step_ns)
         return found.base
 
-    def is_finite(self):
-        self.prepare()
-        return self.largest_mass < INFINITY
+    cdef int prepare(self) except -1:
+        self.survey()
+        if self.columns.totals == NULL:
+            self.columns = self.wiring.columns(self.values)
+            self.columns.totals = self.statistic(TOTALS)
+        return 0
 
-    cpdef Py_ssize_t nbytes(self):
-        scaled = None if self.values is self.weights else self.values
-        held = self.wiring, self.weights, scaled, self.statistics, self.singles, self.rounded
-        return sum([part.nbytes for part in held if part is not None])
+    cdef Storage for_binary(self):
+        cdef Sparse view = Sparse(self.wiring, self.weights)
+        view.share_survey(self)
+        view.columns = self.columns
+        view.columns.binary = True
+        return view
 
     cdef double worst_asymmetry(self) except -1:
         """In units of the rounding."""
         if self.asymmetry is None:
             self.prepare()
-            self.asymmetry = self.wiring.asymmetry(self.values, self.statistics[ROUNDING])
+            self.asymmetry = self.wiring.asymmetry(self.values, self.statistics[<int>ROUNDING])
         return self.asymmetry
 
     cpdef bint is_symmetric(self) except -1:
@@ -131,7 +111,7 @@ cdef class Sparse(Storage):
         """Weights that are not exactly symmetric need a copy for that."""
         if self.worst_asymmetry() == 0:
             self.mirrored = True
-        elif self.rounded is None:
+        elif self.rounded is None and paths.outputs:
             rounded = round_outputs(self.columns, self.rounding, self.largest_mass)
             if self.rounded is None:  # another thread may be using its own by now
                 self.rounded = rounded
@@ -145,19 +125,19 @@ cdef class Sparse(Storage):
         return Outputs(NULL, NULL, 0, 0, totals)
 
     cdef double spread_slack(self) noexcept nogil:
-        """Without rounded outputs, as in Dense.slack, with one more for the totals that come first."""
+        """From the columns: as in Dense.slack, and one more for the totals that come first."""
         return self.rounded.slack if self.rounded is not None else 4 * (self.rounding != NULL)
 
     cdef bint is_lopsided(self, const int8_t* state) noexcept nogil:
-        return spreading_pays(kernels.count_firing(state, self.size), self.size, self.step_ns)
+        return paths.spreading and spreading_pays(
+            kernels.count_firing(state, self.size), self.size, self.step_ns)
 
     cdef bint wants_spreading(self, const int8_t* cues, Py_ssize_t count) except -1:
         cdef Py_ssize_t b
         for b in range(count):
             if not self.is_lopsided(cues + b * self.size):
                 return False
-        self.unspread += count
-        if self.unspread >= STEPS_WORTH_OUTPUTS:
+        if time_to_buy(&self.unspread, count, STEPS_WORTH_OUTPUTS):
             self.find_outputs()
         return self.outputs().totals != NULL
 
@@ -165,42 +145,49 @@ cdef class Sparse(Storage):
         """The step for the cue at offset `start`, from the outputs of its few odd neurons."""
         cdef SparseSums state = SparseSums(
             self.columns, self.outputs(), <double*>malloc(16 * self.size))
-        cdef Py_ssize_t j
-        cdef double total
         if state.sums == NULL:
             return -1
         kernels.spread_rarer(&state, block.cues + start, <int32_t*>(state.sums + self.size))
-        if kernels.decide(
-                block, start, 0, self.size, state.sums, self.rounding, self.spread_slack()):
-            for j in range(self.size):
-                if block.fired[start + j] == UNSURE:
-                    total = kernels.sparse_sum(&state, block.cues + start, j)
-                    kernels.decide(block, start, j, j + 1, &total, NULL, 0)
+        kernels.decide(block, start, 0, self.size, state.sums, self.rounding, self.spread_slack())
         free(state.sums)
+        return self.settle_unsure(block, start, 0, self.size, kernels.sparse_sum, &state)
+
+    cdef int gather(self, const Step* block, Py_ssize_t start) noexcept nogil:
+        """The same from each neuron's inputs."""
+        cdef Py_ssize_t first = block.first, last
+        cdef double sums[512]
+        cdef double slack = PLAIN_SLACK if self.rounding != NULL else 0
+        if block.fired == NULL:
+            kernels.sparse_sums(
+                &self.columns, block.cues + start, first, block.last, block.sums + start + first)
+            return 0
+        while first < block.last:
+            last = min(block.last, first + 512)
+            kernels.sparse_sums(&self.columns, block.cues + start, first, last, sums)
+            if (kernels.decide(block, start, first, last, sums, self.rounding, slack)
+                    and self.settle_unsure(block, start, first, last, NULL, NULL) < 0):
+                return -1
+            first = last
         return 0
 
     cdef int step(self, const Step* block) noexcept nogil:
-        cdef Py_ssize_t b, first, last, start
-        cdef double sums[512]
+        cdef Py_ssize_t b
+        cdef int status
+        cdef bint may_spread = (block.fired != NULL and block.last - block.first == self.size
+                                and self.outputs().totals != NULL)
         for b in range(block.count):
-            first, start = block.first, b * self.size
-            if (block.fired != NULL and block.last - first == self.size
-                    and self.outputs().totals != NULL and self.is_lopsided(block.cues + start)):
-                if self.spread(block, start) < 0:
-                    return -1
-                continue
-            while first < block.last:
-                last = min(block.last, first + 512)
-                kernels.sparse_sums(&self.columns, block.cues + start, first, last,
-                                    block.sums + start + first if block.fired == NULL else sums)
-                if block.fired != NULL:
-                    kernels.decide(block, start, first, last, sums, NULL, 0)
-                first = last
+            if may_spread and self.is_lopsided(block.cues + b * self.size):
+                status = self.spread(block, b * self.size)
+            else:
+                status = self.gather(block, b * self.size)
+            if status < 0:
+                return -1
         return 0
 
     cdef bint lanes_pay_for(self, Py_ssize_t states) except -1:
+        """Whatever the thread count, since the two ways round differently."""
         return states > 2 and worth_lanes(
-            self.lanes_ns(), self.step_ns / self.size, lane_width(states))
+            self.lanes_ns(True), self.step_ns / self.size, min(states, <Py_ssize_t>LANES))
 
     cdef cnp.ndarray energies(self, cnp.ndarray states):
         if self.lanes_pay_for(row_count(states)):
@@ -214,14 +201,17 @@ cdef class Sparse(Storage):
             return Storage.respond_long(self, cues, thresholds, out)
         return self.respond_by_neuron(cues, thresholds, out, self.step_ns, 64)
 
-    cdef double lanes_ns(self) except -1:
+    cdef double lanes_ns(self, bint synchronous) except -1:
+        if not paths.sparse_lanes:
+            return INFINITY
         return column_lanes_ns(len(self.weights) / <double>self.size)
 
     cdef int offer_lanes(self, LaneSource* source) except -1:
         self.prepare()
-        source.columns, source.exact = self.columns, self.rounding == NULL
+        source.columns, source.rounding = self.columns, self.rounding
         source.typical = max(self.largest_mass, 1e-300)
-        if self.singles is None and len(self.weights) <= MOST_NARROWED_CONNECTIONS:
+        if (self.singles is None and len(self.weights) <= MOST_NARROWED_CONNECTIONS
+                and not self.columns.binary):
             singles = narrowed(self.values, source.typical)
             if self.singles is None:  # another thread may be using its own by now
                 self.singles = singles

@@ -5,13 +5,19 @@ cimport numpy as cnp
 from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY
 from libc.stdint cimport int8_t
+from libc.stdlib cimport free
+from libc.string cimport memchr
 
+from hopfield._kernels.definition cimport Reading, reading_of
 from hopfield._kernels.dispatch cimport kernels
+from hopfield._kernels.firing cimport fires, tie_fires
 from hopfield._kernels.lanes cimport LaneSource
-from hopfield._kernels.table cimport Step
+from hopfield._kernels.table cimport UNSURE, VALUE_SLACK, Step
+from hopfield._kernels.visits cimport PLAIN_SLACK, Summer
 from hopfield._patterns.spins cimport sum_along
 from hopfield._storage.tracker cimport Tracker
 from hopfield._system.buffers cimport check, data, new_like, new_vector, row_count
+from hopfield._system.threads cimport interrupted
 from hopfield._system.tuning cimport CUES_ON_TABLES, limits
 
 from functools import partial
@@ -37,7 +43,7 @@ cdef class Thresholds:
 cdef class Storage:
 
     def __cinit__(self):
-        self.unit, self.accuracy, self.pairwise = 1, 2 * DBL_EPSILON, True
+        self.unit, self.accuracy, self.pairwise = 1, 8 * DBL_EPSILON, True
 
     cdef int step(self, const Step* block) noexcept nogil:
         """Compute a block of a synchronous step; -1 if out of memory or interrupted."""
@@ -68,13 +74,21 @@ cdef class Storage:
         """
         cdef cnp.ndarray sums = self.sums(states)
         cdef Py_ssize_t count = len(states), size = self.size, b
-        cdef double slack = BATCH_SLACK if self.rounding != NULL and count > 1 else 0
         cdef Step step = step_for(states, thresholds, out, 0, count)
+        cdef bint defined = step.firing.definition != NULL
+        cdef double slack = VALUE_SLACK if defined else 0
+        if self.rounding != NULL and not defined and count > 1:
+            slack = BATCH_SLACK
         sums += self.sums(states | ~known)
         kernels.scale(<double*>data(sums), 0.5, count * size, <double*>data(sums))
         for b in range(count):
-            if kernels.decide(
+            if not kernels.decide(
                     &step, b * size, 0, size, <double*>data(sums) + b * size, self.rounding, slack):
+                continue
+            if defined:
+                check(self.settle_unsure(
+                    &step, b * size, 0, size, NULL, NULL, <int8_t*>data(known) + b * size))
+            else:
                 self.complete(states[b:b + 1], known[b:b + 1], thresholds, out[b:b + 1])
         return 0
 
@@ -96,7 +110,10 @@ cdef class Storage:
               row_count(cues), row_count(cues) * self.step_ns)
         return 0
 
-    cdef double lanes_ns(self) except -1:
+    cdef Storage for_binary(self):
+        """One whose `sums` are n @ W, to which silent neurons add no rounding; or None."""
+
+    cdef double lanes_ns(self, bint synchronous) except -1:
         """For one visit in all lanes: see lanes.pxi. Infinite if the storage offers none."""
         return INFINITY
 
@@ -136,6 +153,36 @@ cdef class Storage:
         cdef cnp.ndarray sums = new_like(states, cnp.NPY_DOUBLE)
         self.respond(states, None, sums)
         return sums
+
+    cdef int settle_unsure(self, const Step* block, Py_ssize_t start, Py_ssize_t first,
+                           Py_ssize_t last, Summer summer, void* state,
+                           const int8_t* known=NULL) noexcept nogil:
+        """Decide the neurons that an estimate left UNSURE, in the cue at offset `start`.
+
+        First by `summer`, unless it is NULL, and then by the definition. -1 if interrupted.
+        """
+        cdef const int8_t* cue = block.cues + start
+        cdef int8_t* fired = block.fired + start
+        cdef Reading reading = reading_of(cue, block.firing.column_sums != NULL)
+        cdef double total, slack = PLAIN_SLACK if block.firing.definition != NULL else 0
+        cdef Py_ssize_t j = next_unsure(fired, first, last)
+        reading.known = known
+        while j < last and not (block.interruptible and interrupted()):
+            if summer != NULL:
+                total = summer(state, cue, j)
+                kernels.decide(block, start, j, j + 1, &total, self.rounding, slack)
+            if fired[j] == UNSURE:
+                fired[j] = fires(kernels.defined_excess(block.firing, &reading, j), 0,
+                                 tie_fires(block.firing.ties, cue[j]))
+            j = next_unsure(fired, j + 1, last)
+        free(reading.memory)
+        return -(j < last)
+
+
+cdef Py_ssize_t next_unsure(const int8_t* fired, Py_ssize_t first, Py_ssize_t last) noexcept nogil:
+    """From `first` on; else `last`."""
+    cdef const int8_t* found = <int8_t*>memchr(fired + first, UNSURE, last - first)
+    return last if found == NULL else found - fired
 
 
 cdef cnp.ndarray energies_of_squares(cnp.ndarray rows, double trace):

@@ -22,9 +22,12 @@ cdef class Tracker(Memory):
     # These are only for speed. visits.pxd explains the estimates and their slack.
     cdef double* estimates
     cdef double slack, drift, useless_slack
+    cdef double missed, flipped  # since estimates were last considered
     cdef int improve(self) except -1
     cdef int refresh(self) noexcept nogil
     cdef void review(self, Py_ssize_t visits, Py_ssize_t misses, Py_ssize_t flips) noexcept nogil
+    cdef bint refresh_pays(self, double price) noexcept nogil
+    cdef void count_misses(self, Py_ssize_t misses, Py_ssize_t flips, double price) noexcept nogil
     cdef void follow_flips(self, const int32_t* neurons, Py_ssize_t count) noexcept nogil
     cdef void follow_rows(self, const RealRows* rows, double* sums, const int32_t* neurons,
                           Py_ssize_t count) noexcept nogil

@@ -25,7 +25,7 @@ cdef class Tracker(Memory):
         """Follow `spins`, which have been replaced."""
 
     cdef double exact_sum(self, Py_ssize_t neuron) noexcept nogil:
-        """A function of the spins alone, whichever flips led to them."""
+        """A `Summer`: a function of the spins alone, whichever flips led to them."""
 
     cdef void follow_flip(self, Py_ssize_t neuron) noexcept nogil:
         """This neuron's spin has just changed."""
@@ -43,6 +43,19 @@ cdef class Tracker(Memory):
 
     cdef void review(self, Py_ssize_t visits, Py_ssize_t misses, Py_ssize_t flips) noexcept nogil:
         """Hear how the latest visits went, and refresh if that pays."""
+
+    cdef bint refresh_pays(self, double price) noexcept nogil:
+        """Whether fresh estimates would last, to judge by `missed` and `flipped`."""
+        return not self.flipped
+
+    cdef void count_misses(self, Py_ssize_t misses, Py_ssize_t flips, double price) noexcept nogil:
+        """For `review`: consider a refresh whenever misses have cost its price, in misses."""
+        self.missed += misses
+        self.flipped += flips if misses else 0
+        if self.missed >= price:
+            if self.refresh_pays(price):
+                self.refresh()
+            self.missed = self.flipped = 0
 
     cdef void follow_flips(self, const int32_t* neurons, Py_ssize_t count) noexcept nogil:
         """Catch up with a synchronous update."""

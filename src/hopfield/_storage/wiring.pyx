@@ -44,9 +44,19 @@ cdef class Wiring:
         if not ascending:
             raise HopfieldException("The sparse matrix's indices are repeated or out of order")
 
+    @staticmethod
+    def of_nonzeros(matrix):
+        """The connections of an N x N array."""
+        at_once, counts, sources = max(1, VALUES_AT_ONCE // len(matrix)), [[0]], []
+        for left in range(0, len(matrix), at_once):
+            connected = np.ascontiguousarray((matrix[:, left:left + at_once] != 0).T)
+            counts.append(connected.sum(1))
+            sources.append((np.flatnonzero(connected) % len(matrix)).astype(np.int32))
+        return Wiring(len(matrix), np.concatenate(counts).cumsum(), np.concatenate(sources))
+
     cdef Columns columns(self, cnp.ndarray values) noexcept:
         return Columns(self.size, <int64_t*>data(self.starts), <int32_t*>data(self.sources),
-                       <double*>data(values), NULL)
+                       <double*>data(values), NULL, False)
 
     def __len__(self):
         return len(self.sources)
@@ -57,6 +67,10 @@ cdef class Wiring:
 
     def targets(self):
         return np.repeat(np.arange(self.size, dtype=np.int32), np.diff(self.starts))
+
+    def entries(self, places):
+        """The rows and columns of the connections at these places."""
+        return self.sources[places], np.searchsorted(self.starts, places, "right") - 1
 
     def find(self, Py_ssize_t source, Py_ssize_t target):
         """Where this connection is or would go, and whether it exists."""

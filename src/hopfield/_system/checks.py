@@ -4,15 +4,15 @@ import importlib
 import math
 import numbers
 import operator
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from types import ModuleType
-from typing import Any, SupportsIndex, cast
+from typing import Any, SupportsIndex
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hopfield._system.types import Floats
-from hopfield.errors import HopfieldException
+from hopfield.errors import HopfieldException, NeuralNetworkError
 
 MAX_SIZE = 2**31 - 1
 
@@ -52,12 +52,15 @@ def real_array(
     """
     if type(value) is np.ndarray and value.dtype.kind in "biuf":
         return value
-    nested = isinstance(value, list | tuple) and value and hasattr(value[0], "__len__")
-    rows = cast(Sequence[object], value) if nested else [value]
+    listed = value if isinstance(value, list | tuple) else ()
+    nested = listed and hasattr(listed[0], "__len__")
+    rows = listed if nested else [value]
     if any(hasattr(row, "_mask") and np.ma.is_masked(row) for row in rows):
         if not gaps:
             raise error(f"{name} has masked entries: fill them first")
         value = np.ma.array(value, np.float64).filled(np.nan)
+    if listed and not nested and np.ndim(listed[0]):
+        value = [np.asarray(image) for image in listed]  # NumPy 1.24 takes Pillow's for objects
     try:
         array = np.asarray(value)
     except ValueError:
@@ -106,6 +109,21 @@ def positive_number(name: str, value: object) -> float:
 def read_beta(value: object) -> float:
     infinite = real_array("beta", value).tolist() == math.inf
     return math.inf if infinite else positive_number("beta", value)
+
+
+def read_strengths(value: object, count: int) -> float | Floats:
+    """One float if they are all the same, and else one for each of so many patterns."""
+    if type(value) is float and math.isfinite(value):
+        return value
+    strengths = real_array("strength", value, NeuralNetworkError).astype(np.float64)
+    if strengths.shape not in ((), (count,)):
+        raise NeuralNetworkError(
+            f"strength must be one number or {count}, one a pattern, not of shape {strengths.shape}"
+        )
+    if not np.isfinite(strengths).all():
+        raise NeuralNetworkError("strength must be finite, but holds NaN or infinity")
+    first: float = strengths.item(0) if strengths.size else 1.0
+    return first if (strengths == first).all() else strengths
 
 
 def read_activity(value: object) -> float:

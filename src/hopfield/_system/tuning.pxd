@@ -16,7 +16,15 @@ cdef class Limits:
     cdef public double time_slice  # ns between looks at Ctrl-C
 
 
+@cython.final
+cdef class Paths:  # the fast paths, which `python -m bench ablation` and tests switch off in turn
+    cdef public bint codes, passing_matrix, two_passes, sketch, repeats, rounded_signs, direct_sums
+    cdef public bint kept_matrix, waiting, sparse_copy, narrow_copy, tables, gram, cubic
+    cdef public bint outputs, spreading, packed_lanes, sparse_lanes, dense_lanes, whole_steps
+
+
 cdef Limits limits
+cdef Paths paths
 
 cpdef enum:
     VALUES_AT_ONCE = 4194304  # of a large input, so that temporaries stay small
@@ -36,8 +44,10 @@ cdef enum:
     COLUMNS_AT_ONCE = 2048
     CUES_WORTH_TABLES = 20
     CUES_ON_TABLES = 256  # that share one set
-    MOST_WAITING_PATTERNS = 128  # beside a matrix, before they are added to it...
-    MOST_READS_WHILE_WAITING = 4  # ...or after so many reads
+    MOST_WAITING_TERMS = 128  # beside a matrix, before they are added to it...
+    READS_WORTH_MERGING = 4  # ...or after so many reads
+    FEW_TERMS = 128  # which take about as long to add up afresh as one takes to add
+    LEAST_SPARSENESS = 10  # weights for each that is not zero, if a matrix is to be read sparsely
     # Packed storage
     LARGEST_PASSING_MATRIX = 1024  # neurons of a matrix that is built for one batch
     CUES_WORTH_CODES = 4
@@ -50,6 +60,19 @@ cdef enum:
     CUES_WORTH_STEPS = 8  # in a synchronous recall, against following each cue's flips
     STORED_ORDERS = 1048576  # visits whose random order a batch's cues share from memory
     FLIPS_WORTH_INT32 = 8  # in a segment, for whole dense sums
+
+
+cdef inline bint time_to_buy(double* paid, double rent, double price) noexcept nogil:
+    """Whether to build a working copy, or refresh one: once doing without has cost as much.
+
+    That is never worse than twice the best choice in hindsight. The count then starts again, which
+    also keeps other threads from buying the same.
+    """
+    paid[0] += rent
+    if paid[0] < price:
+        return False
+    paid[0] = 0
+    return True
 
 
 # Passes over arrays
@@ -144,9 +167,19 @@ cdef inline bint packed_refresh_pays(double size, double count, double misses, d
     return lasting_flips * misses > 3 * price * (flips + 0.5)
 
 
-cdef inline bint direct_sums_pay(double size, double count, bint precise) noexcept nogil:
-    """Whether to add rows with their float64 weights, and not with rounded ones."""
-    return count <= 256 if precise else count * (size - 256) < 30000
+cdef inline bint direct_sums_pay(double count) noexcept nogil:
+    """Whether precise sums add rows with their float64 weights, and not with rounded ones."""
+    return count <= 256
+
+
+cdef inline bint repeats_pay(double repeated, double count) noexcept nogil:
+    """Whether to sweep on so many plain patterns, in place of `count` with strengths."""
+    return repeated <= 3 * count + 64
+
+
+cdef inline double terms_ns(double size, double count) noexcept nogil:
+    """Their share of one defining sum, for a new state."""
+    return 2 * overlaps_ns(size, count) + 4 * count
 
 
 cdef inline double weighted_visit_ns(double count) noexcept nogil:
@@ -200,6 +233,11 @@ cdef inline bint shortlist_pays(Py_ssize_t listed, Py_ssize_t count) noexcept no
 
 
 # Matrices
+
+cdef inline bint matrix_beats_bits(Py_ssize_t size, Py_ssize_t count, bint plain) noexcept nogil:
+    """A larger matrix falls out of cache, and a fractional one is wider and slower to build."""
+    return count > max(128, size * (1 + size // 2048)) * (1 if plain else 4)
+
 
 cdef inline double dense_step_ns(double size, int bytes_a_weight) noexcept nogil:
     return 50 + size * (1 + 0.006 * bytes_a_weight * size)

@@ -14,8 +14,8 @@ from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport BitRows, Squares, ceil_div, round_up
 from hopfield._kernels.visits cimport Callbacks
 from hopfield._patterns.bits cimport Patterns
-from hopfield._storage.by_neuron cimport ByNeuron
 from hopfield._storage.nonlinear.interaction cimport Interaction
+from hopfield._storage.on_bits cimport ByNeuron
 from hopfield._storage.tracker cimport Tracker
 from hopfield._system.tuning cimport overlaps_ns, packed_visit_ns
 

@@ -14,11 +14,11 @@ from libc.string cimport memcpy
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport LINE_WORDS, BitRows, Weighing, ceil_div, round_up
 from hopfield._patterns.bits cimport Patterns
-from hopfield._storage.by_neuron cimport ByNeuron
 from hopfield._storage.nonlinear.interaction cimport Balance, Interaction
 from hopfield._storage.nonlinear.levels cimport (
     VALUES, LevelSums, begin, estimate_all, new_level_sums, pick_reaching, tallied_sum,
 )
+from hopfield._storage.on_bits cimport ByNeuron
 from hopfield._storage.tracker cimport Tracker
 from hopfield._system.buffers cimport check
 from hopfield._system.tuning cimport least_shortlist, level_sums_ns, shortlist_pays

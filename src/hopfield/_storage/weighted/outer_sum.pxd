@@ -12,8 +12,7 @@ cdef struct Cue:  # one of a block's
     Py_ssize_t start  # its offset in the block's arrays
     BitRows bits
     double offset  # u M
-    const int32_t* overlaps  # from pattern `skipped` on
-    Py_ssize_t skipped
+    const int32_t* overlaps
 
 
 cdef class OuterSum(Factored):
@@ -21,25 +20,20 @@ cdef class OuterSum(Factored):
     cdef readonly Numbers strengths
     cdef readonly double shift
     cdef readonly double bound  # on any column's absolute sum
+    cdef double sum_rounding  # the `rounding` of every neuron; zero if the sums are exact
     cdef const double* c
     cdef Moments moments  # of the strengths
     cdef object known_symmetric
 
     # Set by `prepare`:
     cdef cnp.ndarray own, roundings
-    cdef cnp.ndarray spread  # c @ y, if there is a shift
     cdef double usual_own, unusual_own  # a value, and the furthest that any is from it
-    cdef double faint_error  # the most that the faint patterns add to a sum
 
-    cdef void find_faint(self) noexcept
     cdef double weigh(self, const Cue* cue, double* weights) noexcept nogil
-    cdef double one_sum(self, const double* weights, Py_ssize_t skipped, double total,
-                        const int8_t* states, Py_ssize_t neuron) noexcept nogil
+    cdef double one_sum(self, const double* weights, double total, const int8_t* states,
+                        Py_ssize_t neuron) noexcept nogil
     cdef double finished(self, double on, double total, const int8_t* states,
                          Py_ssize_t neuron) noexcept nogil
-
-
-cdef double COARSE  # of a typical sum: what a first estimate may miss
 
 
 cdef inline double sum_of_spins(const BitRows* cue) noexcept nogil:

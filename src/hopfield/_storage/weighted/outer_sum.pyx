@@ -9,20 +9,19 @@ w @ y[:, j] + u sum(w) - s[j] own[j], where own[j] is the diagonal that was left
 """
 
 cimport numpy as cnp
-from libc.math cimport fabs, sqrt
+from libc.math cimport fabs
 from libc.stdint cimport int32_t, int8_t
 
 from hopfield._kernels.dispatch cimport kernels
-from hopfield._kernels.table cimport BitRows, Moments
+from hopfield._kernels.table cimport Moments
 from hopfield._patterns.bits cimport Patterns
 from hopfield._patterns.overlaps cimport overlaps
-from hopfield._patterns.rows cimport Numbers, some_rows
+from hopfield._patterns.rows cimport Numbers
 from hopfield._patterns.spins cimport float_spins
 from hopfield._storage.combination cimport Combination, combine
 from hopfield._storage.factored cimport Factored
-from hopfield._storage.storage cimport TIE
 from hopfield._system.buffers cimport check, data, new_vector, row_count
-from hopfield._system.tuning cimport PATTERNS_AT_ONCE, direct_sums_pay, packed_step_ns
+from hopfield._system.tuning cimport PATTERNS_AT_ONCE, packed_step_ns
 
 import numpy as np
 
@@ -30,8 +29,6 @@ from hopfield._storage.matrices import spin_products
 from hopfield._system.arrays import matmul, new_matrix
 
 cnp.import_array()
-
-COARSE = 2.0 ** -11
 
 
 cdef cnp.ndarray combined(Patterns patterns, strengths):
@@ -63,16 +60,19 @@ cdef class OuterSum(Factored):
 
     def __init__(self, Patterns cues, Patterns targets, Numbers strengths, double shift):
         cdef Py_ssize_t count = cues.rows.count, size = cues.rows.size
-        self.cues, self.targets, self.strengths, self.shift = cues, targets, strengths, shift
-        self.size, self.name, self.c = size, "packed", <double*>strengths.rows.bits
+        self.hold(cues)
+        self.targets, self.strengths, self.shift = targets, strengths, shift
+        self.c = <double*>strengths.rows.bits
         self.moments = kernels.moments(self.c, count)
         self.bound = self.moments.mass * size * (1 + fabs(shift)) ** 2
+        self.mass = self.bound * size
+        self.step_ns = 1.2 * packed_step_ns(size, count) + (shift != 0) * size
         if self.bound and not (self.moments.whole and shift == 0 and self.bound <= 2.0 ** 52):
-            # A sum has P terms within the bound, or N if the weights are held as a matrix.
-            self.tolerance = TIE * max((count + size + 8) * 2.0 ** -53 * self.bound, 5e-324)
+            # A sum has P terms within the bound, or N from a sketch, and a tie's margin.
+            self.sum_rounding = max((count + size + 16) * 2.0 ** -53 * self.bound, 5e-324)
 
     cpdef Py_ssize_t nbytes(self):
-        held = self.own, self.roundings, self.spread
+        held = self.own, self.roundings
         return Factored.nbytes(self) + sum([part.nbytes for part in held if part is not None])
 
     cdef int prepare(self) except -1:
@@ -80,7 +80,7 @@ cdef class OuterSum(Factored):
             return 0
         cdef bint mutual = self.targets is self.cues
         cdef double usual = self.moments.total * (self.shift ** 2 + mutual)
-        cdef cnp.ndarray own = filled(self.size, usual), spread = None
+        cdef cnp.ndarray own = filled(self.size, usual)
         if not mutual:  # a product of spins is -1 where their bits differ
             differing = self.cues.holding(self.cues.to_bytes() ^ self.targets.to_bytes())
             own -= combined(differing, self.strengths.array())
@@ -89,26 +89,20 @@ cdef class OuterSum(Factored):
             own += self.shift * (spread if mutual else combined(self.cues, self.strengths.array()))
             own += self.shift * spread
         unusual = np.abs(own - usual).max() if self.shift or not mutual else 0
-        roundings = filled(self.size, self.tolerance / TIE) if self.tolerance else None
+        roundings = filled(self.size, self.sum_rounding) if self.sum_rounding else None
         if self.own is None:  # another thread may be using its own by now
             self.usual_own, self.unusual_own = usual, unusual
-            self.spread, self.roundings, self.rounding = spread, roundings, <double*>data(roundings)
-            self.find_faint()
-            if not (self.faint or self.shift or direct_sums_pay(self.size, len(self.cues), False)):
+            self.roundings, self.rounding = roundings, <double*>data(roundings)
+            if not self.shift:
                 self.to_code = self.targets
             self.own = own
         return 0
 
-    cdef void find_faint(self) noexcept:
-        cdef Py_ssize_t count = self.cues.rows.count, size = self.size
-        cdef double reach = size * (1 + fabs(self.shift)) ** 2, error
-        cdef double allowed = COARSE / 8 * self.moments.norm * sqrt(size) * (1 - self.shift ** 2)
-        while self.tolerance and self.faint + 128 < count:
-            error = self.faint_error + reach * kernels.moments(self.c + self.faint, 128).mass
-            if error > allowed:
-                break
-            self.faint, self.faint_error = self.faint + 128, error
-        self.step_ns = 1.2 * packed_step_ns(size, count - self.faint) + (self.shift != 0) * size
+    def is_exact(self):
+        return not self.sum_rounding
+
+    def all_ones(self):
+        return self.moments.whole and self.moments.peak == 1 == self.moments.total / len(self.cues)
 
     def offsets(self):
         """a and b such that W[i, j] = sum(c x[:, i] y[:, j]) + a[i] + b[j]."""
@@ -157,24 +151,20 @@ cdef class OuterSum(Factored):
         if self.known_symmetric is None:
             probes = np.random.default_rng(0).integers(2, size=(32, self.size), dtype=np.bool_)
             products = matmul(self.sums(probes), float_spins(probes).T)
-            doubt = self.tolerance if self.tolerance else 2.0 ** -52 * self.bound * (
+            doubt = 4 * self.sum_rounding or 2.0 ** -52 * self.bound * (
                 self.bound * self.size > 2.0 ** 53)
             self.known_symmetric = np.abs(products - products.T).max() <= self.size * doubt
         return self.known_symmetric
 
-    # The defining sum
-
     cdef double weigh(self, const Cue* cue, double* weights) noexcept nogil:
-        """Write the weights of the patterns that the cue has overlaps for. Returns their sum."""
-        cdef Py_ssize_t count = self.cues.rows.count - cue.skipped
-        kernels.weigh(self.c + cue.skipped, cue.overlaps, cue.offset, count, weights)
-        return kernels.total(weights, count)
+        """Write the targets' weights, and return their sum."""
+        kernels.weigh(self.c, cue.overlaps, cue.offset, self.cues.rows.count, weights)
+        return kernels.total(weights, self.cues.rows.count)
 
-    cdef double one_sum(self, const double* weights, Py_ssize_t skipped, double total,
-                        const int8_t* states, Py_ssize_t neuron) noexcept nogil:
-        """With none skipped, the defining sum."""
-        cdef BitRows rows = some_rows(&self.targets.rows, skipped, self.targets.rows.count)
-        return self.finished(kernels.sum_where_on(weights, &rows, neuron), total, states, neuron)
+    cdef double one_sum(self, const double* weights, double total, const int8_t* states,
+                        Py_ssize_t neuron) noexcept nogil:
+        return self.finished(
+            kernels.sum_where_on(weights, &self.targets.rows, neuron), total, states, neuron)
 
     cdef double finished(self, double on, double total, const int8_t* states,
                          Py_ssize_t neuron) noexcept nogil:

@@ -4,24 +4,42 @@ It takes signs from rounded weights, else sums from them, and last the neurons s
 """
 
 cimport cython
-from libc.math cimport exp, fabs, rint, sqrt
+cimport numpy as cnp
+from libc.math cimport INFINITY, exp, fabs, rint, sqrt
 from libc.stdint cimport INT16_MAX, int32_t, int64_t, int8_t
 from libc.stdlib cimport free, malloc
-from libc.string cimport memchr, memset
+from libc.string cimport memset
 
 from hopfield._kernels.dispatch cimport kernels
-from hopfield._kernels.table cimport UNSURE, BitRows, Moments, Rounded, Step, sums_of
+from hopfield._kernels.lanes cimport LaneSource
+from hopfield._kernels.table cimport BitRows, Moments, Rounded, Step, sums_of
 from hopfield._patterns.rows cimport some_rows
-from hopfield._storage.by_neuron cimport ByNeuron
 from hopfield._storage.combination cimport Combination, combine, rounding_unit
-from hopfield._storage.storage cimport TIE
+from hopfield._storage.on_bits cimport ByNeuron
+from hopfield._storage.storage cimport Storage, Thresholds, next_unsure
 from hopfield._storage.tracker cimport Tracker
-from hopfield._storage.weighted.outer_sum cimport COARSE, Cue, OuterSum, sum_of_spins
+from hopfield._storage.weighted.outer_sum cimport Cue, OuterSum, sum_of_spins
 from hopfield._system.buffers cimport data
-from hopfield._system.threads cimport interrupted
-from hopfield._system.tuning cimport codes_pay, direct_sums_pay, many_columns
+from hopfield._system.tuning cimport codes_pay, direct_sums_pay, many_columns, paths, repeats_pay
 
+import numpy as np
+
+from hopfield._storage.packed import Packed
 from hopfield._storage.weighted.tracker import WeightedTracker
+
+cnp.import_array()
+
+cdef double COARSE = 2.0 ** -11  # of a typical sum: what a first estimate may miss
+
+cdef struct Weighed:  # one cue's weights for the targets
+    void* storage
+    const double* weights
+    double total
+
+
+cdef double call_one_sum(void* state, const int8_t* states, Py_ssize_t neuron) noexcept nogil:
+    cdef Weighed* weighed = <Weighed*>state
+    return (<OuterSum>weighed.storage).one_sum(weighed.weights, weighed.total, states, neuron)
 
 
 cdef double harmless_error(Moments weights) noexcept nogil:
@@ -33,96 +51,93 @@ cdef double harmless_error(Moments weights) noexcept nogil:
 
 @cython.final
 cdef class Weighted(OuterSum):
-    cdef ByNeuron cue_columns, target_columns
+    cdef ByNeuron targets_by_neuron  # None if they are the cues
+    cdef Storage repeats  # for sweeps: each pattern as often as its strength says
 
     cpdef Py_ssize_t nbytes(self):
-        columns = {self.cue_columns, self.target_columns} - {None}
-        return OuterSum.nbytes(self) + sum([part.nbytes for part in columns])
+        cdef Py_ssize_t total = OuterSum.nbytes(self) + self.strengths.nbytes
+        if self.targets_by_neuron is not None:
+            total += self.targets_by_neuron.nbytes
+        if self.repeats is not None:
+            total += self.repeats.nbytes() + self.repeats.cues.nbytes
+        return total
 
-    cdef int sum_overlaps(self, const BitRows* states, const int32_t* overlaps, Py_ssize_t skipped,
-                          const Step* block) noexcept nogil:
-        cdef Py_ssize_t count = self.cues.rows.count, strong = count - skipped, n = states.count, b
-        cdef BitRows targets = some_rows(&self.targets.rows, skipped, count)
-        cdef Cue* cues = <Cue*>malloc(n * (sizeof(Cue) + sizeof(Rounded) + 4 * count) + 8 * count + 1)
+    cdef int complete(self, cnp.ndarray states, cnp.ndarray known, Thresholds thresholds,
+                      cnp.ndarray out) except -1:
+        """So `sum_overlaps` never meets a partial cue."""
+        return Storage.complete(self, states, known, thresholds, out)
+
+    cdef int sum_overlaps(self, const BitRows* states, const int32_t* overlaps, const Step* block,
+                          bint partial) noexcept nogil:
+        cdef Py_ssize_t count = self.cues.rows.count, n = states.count, b
+        cdef Cue* cues = <Cue*>malloc(
+            n * (sizeof(Cue) + sizeof(Rounded) + 4 * count + 1) + 8 * count)
         if cues == NULL:
             return -1
         cdef Rounded* rounded = <Rounded*>(cues + n)
         cdef double* weights = <double*>(rounded + n)
         cdef int32_t* whole = <int32_t*>(weights + count)
+        cdef int8_t* by_signs = <int8_t*>(whole + n * count)
         cdef int status = 0
-        cdef bint any_rough = False
         for b in range(n):
-            cues[b] = Cue(b * self.size, some_rows(states, b, b + 1), 0, overlaps + b * strong,
-                          skipped)
+            cues[b] = Cue(b * self.size, some_rows(states, b, b + 1), 0, overlaps + b * count)
             cues[b].offset = self.shift * sum_of_spins(&cues[b].bits) if self.shift else 0
-            rounded[b] = self.round_for_signs(&cues[b], block, weights, whole + b * strong)
-            any_rough |= rounded[b].doubt >= 0
-        if any_rough:
-            status = self.add_rows(&targets, states, whole, 0, rounded, block)
+            by_signs[b] = self.round_for_signs(
+                &cues[b], block, weights, whole + b * count, rounded + b)
+        if kernels.count_firing(by_signs, n):
+            status = self.add_rows(&self.targets.rows, states, whole, 0, rounded, block)
         for b in range(n):
-            if status == 0 and (rounded[b].doubt < 0 or has_many_unsure(block, cues[b].start)):
+            if status == 0 and (not by_signs[b] or has_many_unsure(block, cues[b].start)):
                 status = self.deliver_sums(&cues[b], block, weights, whole)
             if status == 0 and block.fired != NULL:
-                status = self.resolve(&cues[b], block, weights, whole)
+                status = self.resolve(&cues[b], block, weights)
         free(cues)
         return status
 
-    cdef Rounded round_for_signs(self, const Cue* cue, const Step* block, double* weights,
-                               int32_t* whole) noexcept nogil:
-        """The doubt is negative if the neurons' own terms and thresholds differ too much."""
-        cdef Py_ssize_t count = self.cues.rows.count - cue.skipped
+    cdef bint round_for_signs(self, const Cue* cue, const Step* block, double* weights,
+                              int32_t* whole, Rounded* rounded) noexcept nogil:
+        """False, with zeros, if the neurons' own terms and thresholds differ too much for that."""
+        cdef Py_ssize_t count = self.cues.rows.count
         cdef Moments found = Moments(0, 0, 0, 0, False)
-        cdef double error = (block.firing.reach + self.unusual_own + self.faint_error
-                             + 2 * self.tolerance)
-        if block.fired != NULL and not (self.shift or direct_sums_pay(self.size, count, False)):
-            kernels.weigh(self.c + cue.skipped, cue.overlaps, 0, count, weights)
+        cdef double error = block.firing.reach + self.unusual_own + 8 * self.sum_rounding
+        if block.fired != NULL and not self.shift and paths.rounded_signs:
+            kernels.weigh(self.c, cue.overlaps, 0, count, weights)
             found = kernels.moments(weights, count)
         cdef double allowed = harmless_error(found) if found.norm > 1e-290 else 0
         if not error < allowed:
             memset(whole, 0, 4 * count)
-            return Rounded(0, -1)
+            rounded[0] = Rounded(0, 0)
+            return False
         cdef double wanted = 2 * allowed / count
-        if self.to_code is not None and codes_pay(self.size, count, kernels.vector_lanes):
+        if codes_pay(self.size, count, kernels.vector_lanes):
             # Codes may appear at any time. Each weight must fit int16, and a code's 15 should.
             wanted = max(wanted, (found.peak + 20 * found.norm / sqrt(count)) / INT16_MAX)
         cdef double unit = rounding_unit(
-            max(found.peak, fabs(self.usual_own)), wanted, not self.tolerance)
+            max(found.peak, fabs(self.usual_own)), wanted, not self.sum_rounding)
         cdef double own = rint(self.usual_own / unit)
         error += kernels.round_off(weights, count, unit, whole) + fabs(self.usual_own - own * unit)
-        return Rounded(<int32_t>-own, <int64_t>(1.001 * error / unit))
+        rounded[0] = Rounded(<int32_t>-own, <int64_t>(1.001 * error / unit))
+        return True
 
-    cdef double combine_targets(self, const Cue* cue, const Step* block, double allowed,
+    cdef double combine_targets(self, const Cue* cue, const Step* block, bint precise,
                                 double* weights, int32_t* whole, double* sums) noexcept nogil:
-        """The sums but for their own terms. Returns their error, or -1 if out of memory.
-
-        A negative `allowed` error stands for a coarse one. Sparse patterns' overlaps crowd about
-        -u M, and are counted from one of themselves there, so that few binary digits are left.
-        """
-        cdef Py_ssize_t count = self.cues.rows.count - cue.skipped, j
-        cdef double centre = 0, left = 0
-        if self.shift and count and not cue.skipped:
-            centre = cue.overlaps[0]
-            for j in range(min(count, 32)):
-                if fabs(cue.overlaps[j] + cue.offset) < fabs(centre + cue.offset):
-                    centre = cue.overlaps[j]
-        cdef double common = self.shift * self.weigh(cue, weights) if self.shift else 0
-        cdef double moved = centre + cue.offset if centre else 0
-        kernels.weigh(
-            self.c + cue.skipped, cue.overlaps, -centre if centre else cue.offset, count, weights)
+        """The sums but for their own terms. Returns their error, or -1 if out of memory."""
+        cdef Py_ssize_t count = self.cues.rows.count, j
+        cdef double common = self.shift * self.weigh(cue, weights), allowed = 0, left = 0
         cdef Combination terms = Combination(
-            some_rows(&self.targets.rows, cue.skipped, self.cues.rows.count), block.first,
-            block.last, weights, whole, NULL, False)
-        if direct_sums_pay(self.size, count, allowed > 0):
+            self.targets.rows, block.first, block.last, weights, whole, NULL, False)
+        if self.sum_rounding:
+            allowed = (self.sum_rounding / 2 if precise
+                       else COARSE * kernels.moments(weights, count).norm)
+        if precise and self.sum_rounding and paths.direct_sums and direct_sums_pay(count):
             kernels.signed_sums(weights, &terms.rows, block.first, block.last, sums)
         else:
-            if allowed < 0:
-                allowed = COARSE * kernels.moments(weights, count).norm if self.tolerance else 0
             terms.partial = <double*>malloc(8 * self.size)
-            left = combine(&terms, allowed, not self.tolerance, sums) if terms.partial else -1
+            left = combine(&terms, allowed, not self.sum_rounding, sums) if terms.partial else -1
             free(terms.partial)
-        cdef const double* spread = <double*>data(self.spread)
-        for j in range(block.first, block.last if self.shift and left >= 0 else 0):
-            sums[j] += common + moved * spread[j]
+        if self.shift and left >= 0:
+            for j in range(block.first, block.last):
+                sums[j] += common
         return left
 
     cdef int deliver_sums(self, const Cue* cue, const Step* block, double* weights,
@@ -134,67 +149,71 @@ cdef class Weighted(OuterSum):
         cdef Py_ssize_t first = block.first, last = block.last
         if sums == NULL:
             return -1
-        cdef double left = self.combine_targets(
-            cue, block, self.tolerance / TIE / 2 if wanted else -1, weights, whole, sums)
+        cdef double left = self.combine_targets(cue, block, wanted, weights, whole, sums)
         if left >= 0:
             kernels.subtract_own(own + first, states + first, last - first, sums + first)
         if not wanted:
             if left >= 0:
                 kernels.decide(block, cue.start, first, last, sums + first, self.rounding,
-                               self.slack_for(left + self.faint_error))
+                               4 + left / self.sum_rounding if self.sum_rounding else 0)
             free(sums)
         return -(left < 0)
 
-    cdef double slack_for(self, double error) noexcept nogil:
-        return 4 + TIE * error / self.tolerance if self.tolerance else 0
-
-    cdef int resolve(self, Cue* cue, const Step* block, double* weights,
-                     int32_t* whole) noexcept nogil:
-        """Decide the unsure neurons: without the faint patterns if they cannot matter."""
-        cdef Py_ssize_t j = next_unsure(block, cue.start, block.first)
-        cdef double total = self.weigh(cue, weights) if j < block.last else 0, exact
-        while j < block.last:
-            if block.interruptible and interrupted():
-                return -1
-            exact = self.one_sum(weights, cue.skipped, total, block.cues + cue.start, j)
-            if kernels.decide(block, cue.start, j, j + 1, &exact, self.rounding,
-                              self.slack_for(self.faint_error) if cue.skipped else 0):
-                kernels.overlaps(&self.cues.rows, &cue.bits, whole)
-                cue.overlaps, cue.skipped = whole, 0
-                total = self.weigh(cue, weights)
-            j = next_unsure(block, cue.start, j)
-        return 0
+    cdef int resolve(self, const Cue* cue, const Step* block, double* weights) noexcept nogil:
+        cdef Py_ssize_t first = next_unsure(block.fired + cue.start, block.first, block.last)
+        if first == block.last:
+            return 0
+        cdef Weighed weighed = Weighed(<void*>self, weights, self.weigh(cue, weights))
+        return self.settle_unsure(block, cue.start, first, block.last, call_one_sum, &weighed)
 
     cdef double row(self, const int32_t* spins, double* weights) noexcept nogil:
         """The sums for a state in which this neuron is 1, and all others are 0."""
         cdef Py_ssize_t count = self.cues.rows.count
-        cdef Cue cue = Cue(0, self.cues.rows, self.shift, spins, 0)
+        cdef Cue cue = Cue(0, self.cues.rows, self.shift, spins)
         cdef Step step = sums_of(NULL, self.size, weights)
         cdef double* space = <double*>malloc(12 * count + 1)
         cdef double left = -1
         if space != NULL:
-            left = self.combine_targets(&cue, &step, -1, space, <int32_t*>(space + count), weights)
+            left = self.combine_targets(
+                &cue, &step, False, space, <int32_t*>(space + count), weights)
         free(space)
-        return left + 4 * self.tolerance / self.size if left >= 0 else -1
+        return left + 16 * self.sum_rounding / self.size if left >= 0 else -1
+
+    # Sweeps
+
+    cdef Storage as_repeats(self):
+        """Small whole strengths are as many trainings, for which there are quicker sweeps."""
+        cdef Py_ssize_t count = self.cues.rows.count
+        if (self.repeats is None and paths.repeats and self.targets is self.cues
+                and not (self.sum_rounding or self.shift)
+                and self.moments.total == self.moments.mass
+                and repeats_pay(self.moments.total, count)):
+            times = self.strengths.array().astype(np.intp)
+            repeats = Packed(self.cues.select(np.repeat(np.arange(count), times)))
+            if self.repeats is None:  # another thread may be using its own by now
+                self.repeats = repeats
+        return self.repeats
 
     cdef Tracker tracker(self, bint one_at_a_time, bint precise):
         self.prepare()
-        if self.cue_columns is None:
-            self.cue_columns = ByNeuron(self.cues)
-            self.target_columns = self.cue_columns if self.targets is self.cues else ByNeuron(
-                self.targets)
-        return WeightedTracker(self, self.cue_columns, self.target_columns, one_at_a_time)
+        if one_at_a_time and self.as_repeats() is not None:
+            return self.repeats.tracker(one_at_a_time, precise)
+        if self.targets is not self.cues and self.targets_by_neuron is None:
+            self.targets_by_neuron = ByNeuron(self.targets)
+        return WeightedTracker(self, self.targets_by_neuron or self.cues_by_neuron, one_at_a_time)
 
+    cdef double lanes_ns(self, bint synchronous) except -1:
+        if synchronous or self.as_repeats() is None:
+            return INFINITY
+        return self.repeats.lanes_ns(synchronous)
 
-cdef Py_ssize_t next_unsure(const Step* block, Py_ssize_t start, Py_ssize_t j) noexcept nogil:
-    """From neuron j on, of the cue at offset `start`; else the block's last."""
-    cdef const int8_t* fired = block.fired + start
-    cdef const int8_t* found = <int8_t*>memchr(fired + j, UNSURE, block.last - j)
-    return block.last if found == NULL else found - fired
+    cdef int offer_lanes(self, LaneSource* source) except -1:
+        return self.repeats.offer_lanes(source)
 
 
 cdef bint has_many_unsure(const Step* block, Py_ssize_t start) noexcept nogil:
-    cdef Py_ssize_t count = 0, j = next_unsure(block, start, block.first)
+    cdef const int8_t* fired = block.fired + start
+    cdef Py_ssize_t count = 0, j = next_unsure(fired, block.first, block.last)
     while j < block.last and not many_columns(count, block.last - block.first):
-        count, j = count + 1, next_unsure(block, start, j + 1)
+        count, j = count + 1, next_unsure(fired, j + 1, block.last)
     return j < block.last

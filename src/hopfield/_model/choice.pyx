@@ -1,0 +1,261 @@
+"""Picks the storage for some weights from their content, and builds it when it is first read.
+
+A change never touches a storage. It passes on the latest matrix, which is brought up to date if
+that is exact, or if there are too many terms to add up afresh.
+"""
+
+cimport numpy as cnp
+from cpython.exc cimport PyErr_CheckSignals
+from libc.float cimport DBL_EPSILON
+from libc.math cimport INFINITY, fabs
+from libc.stdint cimport int64_t
+
+from hopfield._kernels.definition cimport FadingList, strength_at
+from hopfield._model.terms cimport Strengths, Terms
+from hopfield._model.weights cimport Estimate, Weights
+from hopfield._patterns.rows cimport Numbers
+from hopfield._storage.dense cimport Dense
+from hopfield._storage.explicit cimport PEAK, ROUNDING, Explicit
+from hopfield._storage.storage cimport Storage
+from hopfield._storage.wiring cimport Wiring
+from hopfield._system.buffers cimport data
+from hopfield._system.tuning cimport (
+    FEW_TERMS, MOST_WAITING_TERMS, READS_WORTH_MERGING, matrix_beats_bits, paths, time_to_buy,
+)
+
+from operator import getitem
+
+import numpy as np
+
+from hopfield._storage.matrices import accumulate, add_multiple
+from hopfield._storage.packed import Packed
+from hopfield._storage.sparse import Sparse
+from hopfield._storage.waiting import Waiting
+from hopfield._storage.weighted.storage import Weighted
+from hopfield._system.arrays import new_matrix
+
+cnp.import_array()
+
+include "sums_of_terms.pxi"
+include "edits.pxi"
+
+
+cpdef str storage_name(Weights weights, bint dense):
+    """`dense` is whether a matrix was asked for."""
+    cdef Terms terms = weights.terms
+    if weights.wiring is not None:
+        return "sparse"
+    if weights.base is not None:
+        thin = weights.mostly_zero and not weights.adding() and paths.sparse_copy
+        return "sparse" if thin and not dense else "dense"
+    plain = terms.strengths.trained is None and terms.targets is terms.cues and not weights.shift
+    many = paths.kept_matrix and matrix_beats_bits(weights.size, weights.adding(), plain)
+    return "dense" if dense or many else "packed"
+
+
+cdef Estimate estimate_for(Weights weights, bint dense):
+    cdef Estimate new
+    if weights.estimate is not None:
+        return weights.estimate
+    name = storage_name(weights, dense)
+    if name == "packed" or weights.base is weights.wiring is None and not weights.adding():
+        new = on_bits(weights)
+    else:
+        new = brought_up_to_date(weights, name) or added_up(weights, name)
+    if weights.estimate is None:  # another thread may be using its own by now
+        weights.estimate = new
+        if isinstance(new.storage, Explicit):
+            weights.kept = new
+    return weights.estimate
+
+
+cdef Estimate estimate_for_one_step(Weights weights, bint dense):
+    """The kept matrix with the latest terms waiting beside it, or None if that will not do."""
+    if (weights.kept is None or weights.estimate is not None or not paths.waiting
+            or storage_name(weights, dense) != "dense"):
+        return None
+    cdef Estimate kept = usable_matrix(weights, "dense")
+    if kept is None or not 0 < pending_count(weights, kept) <= MOST_WAITING_TERMS:
+        return None
+    cdef double unit = unit_now(weights, kept)
+    kept.storage.prepare()
+    if kept.storage.unit != 1 or time_to_buy(&weights.reads, 1, READS_WORTH_MERGING + 1):
+        return None
+    storage = Waiting(kept.storage, in_unit(weights, pending(weights, kept), unit),
+                      lasting_error(weights, kept) / unit, not kept.lost)
+    return estimate_of(weights, storage, unit, False)
+
+
+cpdef cnp.ndarray values_of(Weights weights, bint dense):
+    """W, on the wiring if there is one: the storage's own array where possible.
+
+    To the last bit, it depends on the content alone.
+    """
+    cdef Estimate found = estimate_for(weights, dense)
+    if weights.wiring is None and storage_name(weights, dense) == "sparse":
+        return scaled(weights.base, weights.base_factor())
+    if not found.afresh:
+        found = weights.kept = added_up(weights, storage_name(weights, dense))
+    if weights.wiring is not None:
+        return scaled((<Explicit>found.storage).weights, found.unit)
+    if isinstance(found.storage, Explicit) or found.unit == 1:
+        return scaled(found.storage.matrix(), found.unit)
+    matrix = found.storage.matrix()
+    matrix *= found.unit
+    return matrix
+
+
+cdef cnp.ndarray matrix_of(Weights weights, bint dense):
+    values = values_of(weights, dense)
+    return values if weights.wiring is None else Sparse(weights.wiring, values).matrix()
+
+
+cdef cnp.ndarray scaled(cnp.ndarray values, double factor):
+    """Not a copy, if the factor is 1."""
+    return values if factor == 1 else add_multiple(np.zeros((<object>values).shape), factor, values)
+
+
+cdef Estimate estimate_of(Weights weights, Storage storage, double unit, bint afresh):
+    cdef Estimate new = Estimate.__new__(Estimate)
+    cdef Strengths strengths = weights.terms.strengths
+    new.storage, new.unit, new.afresh = storage, unit, afresh
+    new.clock, new.included, new.heaviest = strengths.clock, strengths.count, strengths.mass
+    return new
+
+
+# From the content
+
+cdef Estimate on_bits(Weights weights):
+    cdef Terms terms = terms_from(weights, weights.absorbed)
+    cdef double unit = common_unit(weights, terms)
+    return estimate_of(weights, in_unit(weights, terms, unit), unit, True)
+
+
+cdef Estimate added_up(Weights weights, str name):
+    cdef double unit = weights.base_factor()
+    if weights.adding():
+        return with_terms_added_up(weights)
+    values, wiring = weights.base, weights.wiring
+    if values is None:
+        values, unit = np.zeros(len(wiring)), 1
+    elif name == "sparse" and wiring is None:
+        wiring = Wiring.of_nonzeros(values)
+        values = values[wiring.sources, wiring.targets()]
+    if not is_moderate(unit):
+        values, unit = scaled(values, unit), 1
+    return estimate_of(weights, holding(wiring, values, None, weights.symmetric), unit, True)
+
+
+cdef Estimate with_terms_added_up(Weights weights):
+    cdef Terms terms = terms_from(weights, weights.absorbed)
+    cdef double unit = common_unit(weights, terms) if weights.base is None else 1
+    cdef Storage bits = in_unit(weights, terms, unit)
+    values = outer_products(weights, bits, weights.base, weights.base_factor())
+    if weights.counted_from is not None:
+        mend_overwritten(weights, values)
+    errors = errors_of(weights, bits, unit)
+    storage = holding(weights.wiring, values, errors, known_symmetric(weights))
+    return estimate_of(weights, storage, unit, True)
+
+
+cdef object known_symmetric(Weights weights):
+    """True, or None if only the matrix can tell."""
+    return weights.base is None and weights.terms.targets is weights.terms.cues or None
+
+
+cdef Explicit holding(Wiring wiring, cnp.ndarray values, cnp.ndarray errors, symmetric):
+    return Dense(values, errors, symmetric) if wiring is None else Sparse(wiring, values, errors)
+
+
+cdef cnp.ndarray errors_of(Weights weights, Storage bits, double unit):
+    """For a matrix that was added up from the base and these terms. Whole columns have none."""
+    cdef Strengths strengths = weights.terms.strengths
+    cdef double error = max(
+        weights.term_error(strengths.mass * strengths.clock, weights.adding()) / unit, 5e-324)
+    cdef Explicit base
+    if not is_exact(bits):
+        return np.full(weights.size, error)
+    if weights.base is None:
+        return np.zeros(weights.size)
+    base = holding(weights.wiring, scaled(weights.base, weights.base_factor()), None, None)
+    return np.where(base.measured(base.weights)[<int>PEAK] < INFINITY, 0, error)
+
+
+cdef int mend_overwritten(Weights weights, cnp.ndarray values) except -1:
+    cdef cnp.ndarray places = weights.overwritten()[0]
+    cdef Py_ssize_t row, column, place
+    rows, columns = (divmod(places, weights.size) if weights.wiring is None
+                     else weights.wiring.entries(places))
+    for row, column, place in zip(rows.tolist(), columns.tolist(), places.tolist()):
+        (<double*>data(values))[place] = weights.weight_at(row, column, place)
+        PyErr_CheckSignals()
+    return 0
+
+
+# From an earlier matrix
+
+cdef Estimate usable_matrix(Weights weights, str name):
+    """Not one that held far stronger terms, whose rounding would swamp those that are left."""
+    cdef Estimate kept = weights.kept
+    if kept is None or kept.storage.name != name or not is_moderate(unit_now(weights, kept)):
+        return None
+    cdef Strengths strengths = weights.terms.strengths
+    if (kept.heaviest > 256 * strengths.mass
+            or not is_moderate(max(1, strengths.mass * strengths.clock / unit_now(weights, kept)))):
+        return None
+    return kept
+
+
+cdef double unit_now(Weights weights, Estimate kept) noexcept:
+    return kept.unit * (weights.terms.strengths.clock / kept.clock)
+
+
+cdef Py_ssize_t pending_count(Weights weights, Estimate kept) noexcept:
+    cdef Py_ssize_t removed = 0 if kept.removed is None else kept.removed.strengths.count
+    return weights.terms.strengths.count - kept.included + removed
+
+
+cdef Terms pending(Weights weights, Estimate kept):
+    cdef Terms latest = terms_from(weights, kept.included)
+    return latest if kept.removed is None else kept.removed.followed_by(latest)
+
+
+cdef double lasting_error(Weights weights, Estimate kept) noexcept:
+    """What a kept matrix's sums may be off by for the dropped terms, and for the margin of all."""
+    cdef Strengths strengths = weights.terms.strengths
+    return weights.term_error((strengths.mass + 2.0 ** 48 * kept.lost) * strengths.clock, 0)
+
+
+cdef Estimate brought_up_to_date(Weights weights, str name):
+    """None if the terms are better added up afresh."""
+    cdef Estimate kept = usable_matrix(weights, name), new
+    if kept is None:
+        return None
+    cdef Explicit old = kept.storage
+    cdef double unit = unit_now(weights, kept)
+    cdef bint afresh = kept.afresh and kept.clock == weights.terms.strengths.clock
+    if not (pending_count(weights, kept) or kept.lost):
+        old.survey()
+        if not weights.adding():  # then it is just the base
+            return estimate_of(weights, old, unit, afresh)
+        if afresh or old.rounding == NULL or weights.adding() > FEW_TERMS:
+            new = estimate_of(weights, old, unit, afresh)
+            new.heaviest = kept.heaviest
+            return new
+        return None
+    cdef Terms terms = pending(weights, kept)
+    cdef Storage bits = in_unit(weights, terms, unit)
+    old.survey()
+    cdef bint whole = is_exact(bits) and not kept.lost
+    if not (whole and old.rounding == NULL) and weights.adding() <= FEW_TERMS:
+        return None
+    errors = old.unit * old.statistics[<int>ROUNDING]
+    error = (lasting_error(weights, kept) + weights.term_error(
+        terms.strengths.mass * terms.strengths.clock, terms.strengths.count)) / unit
+    errors += np.where(errors, error, 0) if whole else max(error, 5e-324)
+    values = outer_products(weights, bits, old.weights, 1)
+    storage = holding(weights.wiring, values, errors, known_symmetric(weights))
+    new = estimate_of(weights, storage, unit, afresh and whole and old.rounding == NULL
+                      and (unit == 1 or weights.base is None))
+    new.heaviest = max(new.heaviest, kept.heaviest)
+    return new
