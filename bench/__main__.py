@@ -28,8 +28,19 @@ parser.add_argument(
     "suite",
     nargs="?",
     default="targets",
-    choices=["targets", "modern", "replicas", "modellers", "compiled", "wide", "stress"],
-    help="one family of models' rows, every call at shapes drawn from a seed, or the limits",
+    choices=[
+        "targets",
+        "modern",
+        "replicas",
+        "modellers",
+        "compiled",
+        "wide",
+        "stress",
+        "ablation",
+        "history",
+    ],
+    help="one family of models' rows, every call at shapes drawn from a seed, the limits, "
+    "what each fast path earns, or what a detour costs",
 )
 parser.add_argument("--only", default="", help="run the rows whose name matches this pattern")
 parser.add_argument("--seed", type=int, default=0)

@@ -179,6 +179,7 @@ def diluted(size, count, cues=0):
     def train():
         net.clear()
         net.train(patterns)
+        assert net.nbytes  # which builds the weights, as their first use would
         return net
 
     def same_weights(net, counts):

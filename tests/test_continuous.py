@@ -324,3 +324,13 @@ def test_a_forgotten_pattern_leaves_no_trace(similarity, beta, large, rng):
     used.forget(large * np.eye(40)[0])
     assert_array_equal(used.energy(cues), fresh.energy(cues))
     assert_array_equal(used.present(cues), fresh.present(cues))
+
+
+@pytest.mark.parametrize("beta", [0.1, np.inf])
+def test_a_cue_that_tells_nothing_finds_all_patterns_equal(beta, rng):
+    patterns = rng.normal(size=(300, 40))
+    expected = patterns[0] if beta == np.inf else patterns.mean(0)
+    for similarity, known in ("dot", None), ("euclidean", np.zeros(40, bool)):
+        memory = ContinuousMemory(40, beta=beta, similarity=similarity)
+        memory.train(patterns)
+        assert_allclose(memory.present(np.zeros(40), known=known), expected, 0, 1e-14)

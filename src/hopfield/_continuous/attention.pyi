@@ -9,7 +9,7 @@ class Attention:
     nearest: Indices
     blends: NDArray[Any]
     energies: Floats
-    deferrable: Bools | None
+    may_defer: bool
     deferred: Bools
     def __init__(
         self,

@@ -39,13 +39,18 @@ class ContinuousModel:
         if self.beta == math.inf or len(cues) <= CUES_TO_PROBE:
             job.run(0, len(cues))
             return job
-        sizes = products.term_sizes(exemplars, cues, self.euclidean, self.beta)
-        job.deferrable = sizes <= products.MOST_ROUNDINGS / self.beta
+        job.may_defer = True
         job.run(0, CUES_TO_PROBE)
-        if job.deferred[:CUES_TO_PROBE].all() and job.deferrable.all():  # so spare the screening
+        if job.deferred[:CUES_TO_PROBE].all():  # so spare the screening
             job.deferred[:] = True
         else:
             job.run(CUES_TO_PROBE, len(cues))
+        if not job.deferred.any():
+            return job
+        sizes = products.term_sizes(exemplars, cues, self.euclidean, self.beta)
+        self.take_back(
+            job, job.deferred & ~(sizes <= products.MOST_ROUNDINGS / self.beta), cues, known
+        )
         deferred = np.flatnonzero(job.deferred)
         for start in range(0, len(deferred), CUES_IN_A_PRODUCT):
             some = deferred[start : start + CUES_IN_A_PRODUCT]
@@ -55,14 +60,19 @@ class ContinuousModel:
             )
         if not blend:  # an energy that is small beside its terms has lost too many digits
             own = 0 if self.euclidean else products.largest_square(exemplars) / 2
-            lost = job.deferred & (
-                sizes + 1 / self.beta > products.MOST_ROUNDINGS * (job.energies + own)
-            )
-            again = self.attention(cues[lost], None, self.beta, False)
-            again.run(0, lost.sum())
-            job.energies[lost], job.nearest[lost] = again.energies, again.nearest
-            job.deferred[lost] = False
+            lost = sizes + 1 / self.beta > products.MOST_ROUNDINGS * (job.energies + own)
+            self.take_back(job, job.deferred & lost, cues, known)
         return job
+
+    def take_back(self, job: Attention, which: Bools, cues: Floats, known: Bools | None) -> None:
+        """Finish without BLAS some cues that were left to it, as it would lose their digits."""
+        if not which.any():
+            return
+        blend, masks = job.blends is not None, None if known is None else known[which]
+        again = self.attention(cues[which], masks, self.beta, blend)
+        again.run(0, which.sum())
+        job.deferred[which], job.nearest[which] = False, again.nearest
+        (job.blends if blend else job.energies)[which] = again.blends if blend else again.energies
 
     def present(self, cues: Floats, known: Bools | None) -> NDArray[Any]:
         return self.attend(cues, known, True).blends

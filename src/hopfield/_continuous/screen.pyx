@@ -55,10 +55,10 @@ cdef class Screen:
         self.size, self.fitted = exemplars.size, len(exemplars)
         self.blocks = Rows.of_bytes(block_bytes(self.size) + sizeof(BlockNotes))
         self.unit = normalizer(exemplars.largest)
-        sample = exemplars.array()[::1 + self.fitted // 256]
-        self.centre = np.zeros(self.size)
-        for row in sample:
-            self.centre += np.multiply(row, self.unit / len(sample), dtype=np.float64)
+        sample = exemplars.array()[::1 + self.fitted // 64]
+        # The median, since one far pattern would draw the mean away from all the others.
+        self.centre = np.multiply(
+            np.sort(sample, axis=0)[len(sample) // 2], self.unit, dtype=np.float64)
 
     cdef Screen holding(self, Rows blocks):
         cdef Screen new = Screen.__new__(Screen)

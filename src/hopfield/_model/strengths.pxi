@@ -118,24 +118,20 @@ cdef class Strengths:
         return Strengths(np.ldexp(trained.array(), -excess),
                          np.ldexp(mantissas, exponents - excess), clock * share)
 
-    cdef bint is_faint(self, Py_ssize_t k) noexcept:
-        cdef FadingList each = self.view()
-        cdef double strength = fabs(strength_at(&each, k))
-        if self.clock < FAINTEST * each.times[k * each.step]:
-            return strength == 0 or strength < FAINTEST * self.peak * self.clock
-        return strength == 0 != each.trained[k * each.step]
-
     cdef list faint(self):
-        """The indices of those to drop, which are nearly always just the oldest."""
+        """The indices of those to drop. Unless some underflow, they are among the oldest."""
         cdef FadingList each = self.view()
-        cdef Py_ssize_t first = 0, k
-        while first < self.count and self.is_faint(first):
-            first += 1
-        indices = list(range(first))
-        if first < self.count and each.step and (
-                self.clock < FAINTEST * each.times[first] or self.least * self.clock < DBL_MIN):
-            indices += [k for k in range(first, self.count) if self.is_faint(k)]
-        return indices
+        cdef bint aged, underflows = self.least * self.clock < DBL_MIN
+        cdef double strength, bar = FAINTEST * self.peak * self.clock
+        cdef Py_ssize_t k
+        cdef list indices = []
+        for k in range(self.count if each.step else min(self.count, 1)):
+            aged, strength = self.clock < FAINTEST * each.times[k], fabs(strength_at(&each, k))
+            if not (aged or underflows):
+                break
+            if aged and strength < bar or strength == 0 and (aged or each.trained[k] != 0):
+                indices.append(k)
+        return list(range(self.count)) if indices and not each.step else indices
 
     cdef Numbers values(self, double gain):
         cdef Numbers values = Numbers.unset(self.count)

@@ -22,7 +22,6 @@ cdef class Strengths:
     cdef Strengths picked(self, pick, which, Py_ssize_t count)
     cdef Strengths since(self, Py_ssize_t first)
     cdef Strengths faded(self, double factor)
-    cdef bint is_faint(self, Py_ssize_t k) noexcept
     cdef list faint(self)
     cdef Numbers values(self, double gain)
 

@@ -25,7 +25,8 @@ from hopfield._storage.tracker cimport Tracker
 from hopfield._system.buffers cimport data, row_count
 from hopfield._system.tuning cimport (
     COLUMNS_AT_ONCE, CUES_ON_TABLES, CUES_WORTH_TABLES, LARGEST_NARROWED, column_lanes_ns,
-    column_ns, dense_step_ns, limits, many_columns, paths, stream_ns, tabled_step_ns,
+    column_ns, dense_lanes_pay, dense_step_ns, limits, many_columns, paths, stream_ns,
+    tabled_step_ns,
 )
 
 import numpy as np
@@ -223,7 +224,8 @@ cdef class Dense(Explicit):
 
     cdef double lanes_ns(self, bint synchronous) except -1:
         """The lanes read a row for a column, so the two must be the very same."""
-        if synchronous or not paths.dense_lanes:
+        if synchronous or not (
+                paths.dense_lanes and dense_lanes_pay(self.size, kernels.vector_lanes)):
             return INFINITY
         if self.mirrored is None:
             self.survey()

@@ -153,7 +153,7 @@ cdef inline bint two_passes_pay(double size, double count, double cues,
 
 cdef inline bint passing_matrix_pays(double size, double step_ns, double cues) noexcept nogil:
     """Whether a batch is quicker through a small matrix, built for it alone."""
-    cdef double saved = step_ns - (30 + size * (0.2 + 0.0025 * size))
+    cdef double saved = step_ns - (75 + size * (0.5 + 0.006 * size))
     return size <= LARGEST_PASSING_MATRIX and saved * cues > 20e3 + 3 * size * size
 
 
@@ -169,7 +169,7 @@ cdef inline bint packed_refresh_pays(double size, double count, double misses, d
 
 cdef inline bint direct_sums_pay(double count) noexcept nogil:
     """Whether precise sums add rows with their float64 weights, and not with rounded ones."""
-    return count <= 256
+    return count <= 64
 
 
 cdef inline bint repeats_pay(double repeated, double count) noexcept nogil:
@@ -325,6 +325,11 @@ cdef inline double connections_ns(double connections, double count) noexcept nog
 cdef inline double column_lanes_ns(double inputs) noexcept nogil:
     """One visit in 32 states."""
     return 10 + 0.65 * inputs
+
+
+cdef inline bint dense_lanes_pay(Py_ssize_t size, int vector_lanes) noexcept nogil:
+    """They add up a column at each visit, where a single state adds a row at each flip."""
+    return 4 * size <= 3 * vector_lanes * vector_lanes
 
 
 cdef inline double packed_lanes_ns(double count) noexcept nogil:

@@ -21,7 +21,7 @@ from hopfield._storage.nonlinear.levels cimport (
 from hopfield._storage.on_bits cimport ByNeuron
 from hopfield._storage.tracker cimport Tracker
 from hopfield._system.buffers cimport check
-from hopfield._system.tuning cimport least_shortlist, level_sums_ns, shortlist_pays
+from hopfield._system.tuning cimport least_shortlist, level_sums_ns, shortlist_pays, time_to_buy
 
 cdef enum:
     LEAST_FLIPS = 8  # that a new list is good for
@@ -174,8 +174,8 @@ cdef class Shortlist(Tracker):
 
     cdef double estimate(self, Py_ssize_t neuron, bint sign_only, double* error) noexcept nogil:
         cdef int spin = self.spins[neuron]
-        # Once quiet visits have cost as much as all the sums at once would, those are taken.
-        if self.levels_estimated or self.quiet_ns > self.restart_ns and self.refresh() == 0:
+        if self.levels_estimated or (time_to_buy(&self.quiet_ns, self.count / 50.0, self.restart_ns)
+                                     and self.refresh() == 0):
             error[0] = self.levels.errors[neuron]
             return self.levels.sums[neuron]
         if not (self.count and (self.weighed or self.weigh())):
@@ -193,7 +193,6 @@ cdef class Shortlist(Tracker):
             balance.against = kernels.sum_reals_unlike(
                 <double*>self.weights, self.column(neuron), spin, self.count)
         balance.against_error += self.relative_error * balance.against
-        self.quiet_ns += self.count / 50.0
         if sign_only and self.interaction.gap_decides:
             error[0] = balance.base_error + balance.against_error
             return spin * (balance.base - balance.against)
