@@ -14,19 +14,20 @@ os.environ["MPLBACKEND"] = "Agg"
 
 def pytest_addoption(parser):
     parser.addoption(
-        "--sample", type=int, default=1, help="run about one in so many of a test's cases"
+        "--sample", type=int, default=3, help="run about one in so many of a test's cases"
     )
+    parser.addoption("--rest", action="store_true", help="run the cases that the sample leaves out")
 
 
 def pytest_collection_modifyitems(config, items):
     """Keeps each test's first case. A hash picks the others, so no parameter is passed over."""
     firsts = {item.function: item for item in reversed(items)}
-    items[:] = [
-        item
-        for item in items
-        if firsts[item.function] is item
-        or zlib.crc32(item.nodeid.encode()) % config.getoption("sample") == 0
-    ]
+
+    def sampled(item):
+        picked = zlib.crc32(item.nodeid.encode()) % config.getoption("sample") == 0
+        return picked or firsts[item.function] is item
+
+    items[:] = [item for item in items if sampled(item) != config.getoption("rest")]
 
 
 @pytest.fixture

@@ -221,3 +221,20 @@ def test_values_do_not_depend_on_the_thread_count(kind, batch, threads, isa, rng
     hopfield.set_num_threads(4 - threads)
     assert_array_equal(net.fields(cues), found[0])
     assert_array_equal(net.energy(cues), found[1])
+
+
+@pytest.mark.parametrize(("rule", "active"), [("hebb", 0.5), (Covariance(0.2), 0.2)], ids=str)
+def test_the_faint_terms_of_a_stream_decide_what_the_strong_leave_tied(rule, active, isa, rng):
+    net = HopfieldNetwork(200, rule=rule)
+    patterns = random_patterns(602, 200, activity=active, rng=rng)
+    net.train(patterns[:600], strength=rng.random(600))
+    net.fade(1e-10)
+    net.train(patterns[600:])
+    strong = trained(patterns[600:], rule=rule)
+    for cue in random_patterns(10, 200, activity=active, rng=rng):
+        strong.bias = 0
+        net.bias = -strong.fields(cue)
+        fresh = copy.copy(net)
+        expected = net.fields(cue) > 0
+        assert 0 < expected.sum() < 200
+        assert_array_equal(fresh.present(cue), expected)

@@ -5,7 +5,7 @@ import pytest
 from helpers import network, trained
 from numpy.testing import assert_array_equal
 
-from hopfield import HopfieldNetwork, Simulation, random_patterns
+from hopfield import ContinuousMemory, HopfieldNetwork, Simulation, random_patterns
 from hopfield._system.tuning import PATHS, paths
 from hopfield.rules import Covariance, Polynomial
 
@@ -14,7 +14,7 @@ def networks(rng):
     patterns = random_patterns(300, 100, rng=rng)
     yield from (network(kind, 100, 12, rng) for kind in ("hebb", "projection", "real", "tied"))
     yield from (trained(patterns), trained(patterns[:100]), network("real", 30, 0, rng))
-    yield trained(patterns, rule=Polynomial(3))
+    yield from (trained(patterns, rule=rule) for rule in (Polynomial(3), "exponential"))
     sparse_code = random_patterns(30, 300, activity=0.05, rng=rng)
     yield trained(sparse_code, rule=Covariance(0.05), connections=rng.random((300, 300)) < 0.5)
     for strengths in rng.integers(1, 4, 40), rng.random(40):
@@ -34,6 +34,10 @@ def answers():
             yield Simulation(net, start, temperature=0.1, rng=0).run(10, record="state").state
         net.train(cues[0])
         yield net.present(cues[1])
+    for beta in (np.inf, 0.01):
+        memory = ContinuousMemory(64, beta=beta)
+        memory.train(rng.normal(size=(500, 64)))
+        yield memory.present(rng.normal(size=(40, 64))).round(9)
 
 
 @pytest.fixture(scope="module")

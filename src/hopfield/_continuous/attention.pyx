@@ -21,7 +21,9 @@ from hopfield._kernels.table cimport ceil_div, round_up
 from hopfield._system.buffers cimport data, new_vector
 from hopfield._system.memory cimport Memory
 from hopfield._system.threads cimport interrupted
-from hopfield._system.tuning cimport cues_for_screen, gain_ns, limits, products_pay, screen_ns
+from hopfield._system.tuning cimport (
+    cues_for_screen, gain_ns, limits, paths, products_pay, screen_ns,
+)
 
 import numpy as np
 

@@ -14,7 +14,7 @@ from hopfield._kernels.continuous cimport BLOCK, BlockNotes, ByteCue, Quantised,
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._patterns.rows cimport Rows
 from hopfield._system.buffers cimport data
-from hopfield._system.tuning cimport convert_ns
+from hopfield._system.tuning cimport convert_ns, paths
 
 import numpy as np
 
@@ -41,7 +41,7 @@ cpdef Screen screen_of(Exemplars exemplars):
     # Short rows are not worth the notes' memory, which the promise of half the data bounds.
     cdef bint worthwhile = 2 * (block_bytes(size) + <Py_ssize_t>sizeof(BlockNotes)) <= (
         BLOCK * size * exemplars.width * 0.9) and cue_levels(size) > 2
-    if worthwhile and screen.blocks.rows.count < count // BLOCK:
+    if worthwhile and paths.screen and screen.blocks.rows.count < count // BLOCK:
         screen = screen.extended(exemplars)
     exemplars.screen = screen
     return screen

@@ -222,7 +222,7 @@ cdef class Searcher(Memory):
             self.job.window / self.job.beta * self.job.screen.unit * self.screen_unit(cue))
         for p in range(self.count):
             weighty += bounds[p] >= focus.least_bound
-        if self.job.may_defer and products_pay(
+        if self.job.may_defer and paths.products and products_pay(
                 weighty, self.count, cnp.PyArray_DIM(self.job.cues, 0)):
             (<uint8_t*>data(self.job.deferred))[cue] = True
             return 0

@@ -197,13 +197,12 @@ cdef class Walker:
         self.noise, self.counter = noise, counter + count
 
     cdef void visit_some(self, double temperature) noexcept nogil:
-        """The rest of the segment, or as many visits as fit a time slice if all are close calls."""
+        """The rest of the segment, unless its close calls fill a time slice first."""
         cdef Segment* segment = &self.segment
         cdef Reading reading = reading_of(self.spins, self.model.binary)
         cdef Visits visits
         visits.count = segment.count - segment.done
-        if visits.count * self.close_call_ns > limits.time_slice:
-            visits.count = <Py_ssize_t>max(1, limits.time_slice / self.close_call_ns)
+        visits.most_close_calls = <Py_ssize_t>(limits.time_slice / (self.close_call_ns + 1))
         visits.order = segment.order + segment.done
         visits.draws = <uint8_t*>segment.draws + segment.done
         visits.full_draws = &segment.full_draws[segment.done] if self.replica else NULL
@@ -214,7 +213,7 @@ cdef class Walker:
         visits.estimates, visits.rounding = self.tracker.estimates, self.model.storage.rounding
         visits.slack, visits.drift = self.tracker.slack, self.tracker.drift
         visits.useless_slack = self.tracker.useless_slack
-        visits.flips = visits.misses = self.tracker.close_calls = 0
+        visits.flips = visits.misses = visits.close_calls = 0
         visits.flips_lately, visits.reading = self.flips_lately, &reading
         reading.without_own = self.diagonal != NULL
 
@@ -225,7 +224,7 @@ cdef class Walker:
         self.flips_lately = visits.flips
         self.spent_ns += (visits.misses * self.tracker.exact_ns
                           + visits.flips * self.tracker.flip_ns
-                          + max(self.tracker.close_calls, reading.sums_taken) * self.close_call_ns)
+                          + visits.close_calls * self.close_call_ns)
         self.tracker.slack = visits.slack
         self.tracker.review(visits.count, visits.misses, 0 if self.update == SYNC else visits.flips)
 

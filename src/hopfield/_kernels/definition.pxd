@@ -42,7 +42,6 @@ cdef struct Reading:  # one state, as its neurons' sums see it
     void* memory
     const int32_t* overlaps  # with the cues; NULL until known, and again once the state changes
     int64_t total  # of the neurons' values
-    Py_ssize_t sums_taken
 
 cdef struct Sum:
     double total
@@ -55,7 +54,7 @@ cdef inline double strength_at(const FadingList* strengths, Py_ssize_t k) noexce
 
 
 cdef inline Reading reading_of(const int8_t* states, bint binary) noexcept nogil:
-    return Reading(states, NULL, 0, NULL, binary, False, NULL, NULL, 0, 0)
+    return Reading(states, NULL, 0, NULL, binary, False, NULL, NULL, 0)
 
 
 cdef struct Compensated:  # a running sum that keeps what each addition rounds away

@@ -154,7 +154,6 @@ cdef Sum defined_sum(const Definition* weights, Reading* reading, Py_ssize_t j) 
         add_base(weights, reading, inputs, &addends)
     if weights.count:
         add_terms(weights, reading, inputs, &addends)
-    reading.sums_taken += 1
     cdef bint exact = addends.whole and addends.mass <= 2.0 ** 52 * weights.shrink
     cdef double unit = weights.unit / (1 + reading.binary)
     return Sum((addends.total.high + addends.total.low) / unit,

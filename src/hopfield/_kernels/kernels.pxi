@@ -13,13 +13,15 @@ from hopfield._kernels.lanes cimport *
 from hopfield._kernels.simd cimport *
 from hopfield._kernels.table cimport *
 from hopfield._kernels.visits cimport *
-from hopfield._system.tuning cimport FLIPS_WORTH_INT32, planes_beat_int16
+from hopfield._system.tuning cimport FLIPS_WORTH_INT32, paths, planes_beat_int16
 
 include "values.pxi"
 include "bits.pxi"
 include "overlaps.pxi"
 include "decide.pxi"
 include "definition.pxi"
+include "delivery.pxi"
+include "planes.pxi"
 include "weighted_sum.pxi"
 include "look_ups.pxi"
 include "reals.pxi"
@@ -30,6 +32,7 @@ include "continuous.pxi"
 include "trackers.pxi"
 include "sweep.pxi"
 include "sparse.pxi"
+include "lane_sums.pxi"
 include "lanes.pxi"
 include "learning.pxi"
 

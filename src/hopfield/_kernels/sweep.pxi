@@ -65,7 +65,9 @@ cdef inline void resolve(Visits* visits, const tracked* state, Py_ssize_t j, Cos
         else:
             visits.misses += 1
             cost[0] = finer_cost(visits, state, j, cost.grade)
-            if tracked is not Callbacks and tracked is not Sums:
+            if tracked is Callbacks or tracked is Sums:
+                visits.close_calls += cost.grade == FINAL
+            else:
                 return
 
 
@@ -134,6 +136,12 @@ cdef inline void flip_if_accepted(Visits* visits, tracked* state, Py_ssize_t k,
     visits.flips += 1
 
 
+cdef inline void stop_if_overdue(Visits* visits, const tracked* state, Py_ssize_t k) noexcept nogil:
+    if tracked is Callbacks or tracked is Sums:
+        if visits.close_calls > visits.most_close_calls:
+            visits.count = k
+
+
 cdef void visit_with(Visits* shared, tracked state) noexcept nogil:
     cdef Visits visits = shared[0]  # the compiler can see that no store changes a local copy
     cdef Py_ssize_t k = 0
@@ -149,6 +157,7 @@ cdef void visit_with(Visits* shared, tracked state) noexcept nogil:
         if not cost.value > upper_threshold(&visits, k):
             flip_if_accepted(&visits, &state, k, cost)
         k += 1
+        stop_if_overdue(&visits, &state, k)
     visits.misses += visits.count - k
     while k < visits.count:
         # When hot, the draw decides most visits. A branch on it is found to be mispredicted long
@@ -159,12 +168,13 @@ cdef void visit_with(Visits* shared, tracked state) noexcept nogil:
         if not cost.value > upper_threshold(&visits, k):
             flip_if_accepted(&visits, &state, k, cost)
         k += 1
+        stop_if_overdue(&visits, &state, k)
     shared[0] = visits
 
 
 cdef void visit_sums(Visits* visits, Sums sums) noexcept nogil:
     cdef WholeSums whole
-    if sums.rows.width != 2 or visits.flips_lately <= FLIPS_WORTH_INT32:
+    if sums.rows.width != 2 or visits.flips_lately <= FLIPS_WORTH_INT32 or not paths.int32_fields:
         visit_with(visits, sums)
         return
     whole = made_whole(sums)
@@ -176,7 +186,7 @@ cdef void visit_sums(Visits* visits, Sums sums) noexcept nogil:
 
 cdef void visit_overlaps(Visits* visits, Overlaps overlaps) noexcept nogil:
     cdef NarrowOverlaps narrow
-    if not stays_narrow(overlaps, visits.count):
+    if not (paths.int16_overlaps and stays_narrow(overlaps, visits.count)):
         visit_with(visits, totalled(overlaps))
         return
     narrow = narrowed(overlaps)

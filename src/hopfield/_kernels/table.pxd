@@ -187,7 +187,7 @@ cdef struct Kernels:
     void spread_rarer(SparseSums* state, const int8_t* states, int32_t* space) noexcept nogil
     void count_unlike(const uint64_t* own, const uint64_t* others, const int32_t* sources,
                       Py_ssize_t n, Py_ssize_t depth, double* out) noexcept nogil
-    # lanes.pxi
+    # lane_sums.pxi and lanes.pxi
     int vector_lanes  # of int32; with just one, these kernels are not to be used
     void states_to_words(const int8_t* states, int width, Py_ssize_t size,
                          uint32_t* out) noexcept nogil

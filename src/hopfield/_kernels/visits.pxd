@@ -59,7 +59,7 @@ cdef struct Visits:
     const int32_t* order  # the neurons to visit
     const uint8_t* draws  # eight random bits a visit
     const int32_t* full_draws  # a replica's, which those are the top of; else NULL
-    Py_ssize_t count
+    Py_ssize_t count  # which the kernel cuts short after too many close calls
     int8_t* spins
     int32_t* postponed  # unless NULL, flips are listed here and not made
 
@@ -82,6 +82,7 @@ cdef struct Visits:
     Py_ssize_t flips_lately  # in the call before; affects speed only
     Py_ssize_t flips
     Py_ssize_t misses
+    Py_ssize_t close_calls, most_close_calls  # the misses that took the very finest sum
 
 
 cdef inline double raw_cost_of(const Firing* firing, const double* diagonal, Py_ssize_t neuron,

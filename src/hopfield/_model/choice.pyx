@@ -7,10 +7,11 @@ that is exact, or if there are too many terms to add up afresh.
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
 from libc.float cimport DBL_EPSILON
-from libc.math cimport INFINITY, fabs
+from libc.math cimport INFINITY, fabs, sqrt
 from libc.stdint cimport int64_t
 
 from hopfield._kernels.definition cimport FadingList, strength_at
+from hopfield._kernels.dispatch cimport kernels
 from hopfield._model.terms cimport Strengths, Terms
 from hopfield._model.weights cimport Estimate, Weights
 from hopfield._patterns.rows cimport Numbers
@@ -20,7 +21,7 @@ from hopfield._storage.storage cimport Storage
 from hopfield._storage.wiring cimport Wiring
 from hopfield._system.buffers cimport data
 from hopfield._system.tuning cimport (
-    FEW_TERMS, MOST_WAITING_TERMS, READS_WORTH_MERGING, matrix_beats_bits, paths, time_to_buy,
+    FEW_TERMS, MOST_WAITING_TERMS, READS_WORTH_A_STORAGE, matrix_beats_bits, paths, time_to_buy,
 )
 
 from operator import getitem
@@ -37,6 +38,7 @@ from hopfield._system.arrays import new_matrix
 cnp.import_array()
 
 include "sums_of_terms.pxi"
+include "kept.pxi"
 include "edits.pxi"
 
 
@@ -70,20 +72,13 @@ cdef Estimate estimate_for(Weights weights, bint dense):
 
 
 cdef Estimate estimate_for_one_step(Weights weights, bint dense):
-    """The kept matrix with the latest terms waiting beside it, or None if that will not do."""
-    if (weights.kept is None or weights.estimate is not None or not paths.waiting
-            or storage_name(weights, dense) != "dense"):
+    """A rougher one that is quicker to come by, for weights that may soon change again; or None."""
+    if weights.estimate is not None or time_to_buy(&weights.reads, 1, READS_WORTH_A_STORAGE):
         return None
-    cdef Estimate kept = usable_matrix(weights, "dense")
-    if kept is None or not 0 < pending_count(weights, kept) <= MOST_WAITING_TERMS:
-        return None
-    cdef double unit = unit_now(weights, kept)
-    kept.storage.prepare()
-    if kept.storage.unit != 1 or time_to_buy(&weights.reads, 1, READS_WORTH_MERGING + 1):
-        return None
-    storage = Waiting(kept.storage, in_unit(weights, pending(weights, kept), unit),
-                      lasting_error(weights, kept) / unit, not kept.lost)
-    return estimate_of(weights, storage, unit, False)
+    name = storage_name(weights, dense)
+    if name == "packed" and paths.strong_terms:
+        return on_strong_terms(weights)
+    return beside_kept_matrix(weights) if name == "dense" and paths.waiting else None
 
 
 cpdef cnp.ndarray values_of(Weights weights, bint dense):
@@ -129,6 +124,30 @@ cdef Estimate on_bits(Weights weights):
     cdef Terms terms = terms_from(weights, weights.absorbed)
     cdef double unit = common_unit(weights, terms)
     return estimate_of(weights, in_unit(weights, terms, unit), unit, True)
+
+
+cdef Estimate on_strong_terms(Weights weights):
+    """Without the oldest of a fading stream, which are too faint to decide most neurons."""
+    cdef Terms terms = weights.terms
+    cdef FadingList strengths = terms.strengths.view()
+    cdef Py_ssize_t count = terms.strengths.count, faint = 0
+    if count < 4 * FEW_TERMS or strengths.clock > 2.0 ** -20 * strengths.times[0]:
+        return None
+    cdef Numbers values = terms.strengths.values(weights.gain)
+    cdef const double* each = <double*>values.rows.bits
+    cdef double left_out = 0, mass
+    # A typical sum is at least the strongest term's, sqrt(N) times its strength.
+    cdef double allowed = 2.0 ** -13 * kernels.peak(each, count) / sqrt(weights.size) * (
+        (1 - fabs(weights.shift)) / (1 + fabs(weights.shift)))
+    while faint + FEW_TERMS < count:
+        mass = kernels.moments(each + faint, FEW_TERMS).mass
+        if left_out + mass > allowed:
+            break
+        faint, left_out = faint + FEW_TERMS, left_out + mass
+    cues = terms.cues[faint:]
+    targets = cues if terms.targets is terms.cues else terms.targets[faint:]
+    storage = Weighted(cues, targets, values[faint:], weights.shift, left_out)
+    return estimate_of(weights, storage, 1, False)
 
 
 cdef Estimate added_up(Weights weights, str name):
@@ -190,72 +209,3 @@ cdef int mend_overwritten(Weights weights, cnp.ndarray values) except -1:
         (<double*>data(values))[place] = weights.weight_at(row, column, place)
         PyErr_CheckSignals()
     return 0
-
-
-# From an earlier matrix
-
-cdef Estimate usable_matrix(Weights weights, str name):
-    """Not one that held far stronger terms, whose rounding would swamp those that are left."""
-    cdef Estimate kept = weights.kept
-    if kept is None or kept.storage.name != name or not is_moderate(unit_now(weights, kept)):
-        return None
-    cdef Strengths strengths = weights.terms.strengths
-    if (kept.heaviest > 256 * strengths.mass
-            or not is_moderate(max(1, strengths.mass * strengths.clock / unit_now(weights, kept)))):
-        return None
-    return kept
-
-
-cdef double unit_now(Weights weights, Estimate kept) noexcept:
-    return kept.unit * (weights.terms.strengths.clock / kept.clock)
-
-
-cdef Py_ssize_t pending_count(Weights weights, Estimate kept) noexcept:
-    cdef Py_ssize_t removed = 0 if kept.removed is None else kept.removed.strengths.count
-    return weights.terms.strengths.count - kept.included + removed
-
-
-cdef Terms pending(Weights weights, Estimate kept):
-    cdef Terms latest = terms_from(weights, kept.included)
-    return latest if kept.removed is None else kept.removed.followed_by(latest)
-
-
-cdef double lasting_error(Weights weights, Estimate kept) noexcept:
-    """What a kept matrix's sums may be off by for the dropped terms, and for the margin of all."""
-    cdef Strengths strengths = weights.terms.strengths
-    return weights.term_error((strengths.mass + 2.0 ** 48 * kept.lost) * strengths.clock, 0)
-
-
-cdef Estimate brought_up_to_date(Weights weights, str name):
-    """None if the terms are better added up afresh."""
-    cdef Estimate kept = usable_matrix(weights, name), new
-    if kept is None:
-        return None
-    cdef Explicit old = kept.storage
-    cdef double unit = unit_now(weights, kept)
-    cdef bint afresh = kept.afresh and kept.clock == weights.terms.strengths.clock
-    if not (pending_count(weights, kept) or kept.lost):
-        old.survey()
-        if not weights.adding():  # then it is just the base
-            return estimate_of(weights, old, unit, afresh)
-        if afresh or old.rounding == NULL or weights.adding() > FEW_TERMS:
-            new = estimate_of(weights, old, unit, afresh)
-            new.heaviest = kept.heaviest
-            return new
-        return None
-    cdef Terms terms = pending(weights, kept)
-    cdef Storage bits = in_unit(weights, terms, unit)
-    old.survey()
-    cdef bint whole = is_exact(bits) and not kept.lost
-    if not (whole and old.rounding == NULL) and weights.adding() <= FEW_TERMS:
-        return None
-    errors = old.unit * old.statistics[<int>ROUNDING]
-    error = (lasting_error(weights, kept) + weights.term_error(
-        terms.strengths.mass * terms.strengths.clock, terms.strengths.count)) / unit
-    errors += np.where(errors, error, 0) if whole else max(error, 5e-324)
-    values = outer_products(weights, bits, old.weights, 1)
-    storage = holding(weights.wiring, values, errors, known_symmetric(weights))
-    new = estimate_of(weights, storage, unit, afresh and whole and old.rounding == NULL
-                      and (unit == 1 or weights.base is None))
-    new.heaviest = max(new.heaviest, kept.heaviest)
-    return new

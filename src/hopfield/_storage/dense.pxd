@@ -17,6 +17,7 @@ cdef class Dense(Explicit):
 
     cdef int width_for(self, Py_ssize_t first, Py_ssize_t last) noexcept
     cdef void adopt(self, cnp.ndarray copy, int width) noexcept
+    cdef Dense view_of(self, RealRows rows)
     cdef double slack(self, const RealRows* rows) noexcept nogil
     cdef const RealRows* rows_for(self, bint precise) noexcept nogil
     cdef int step_by_tables(self, const Step* block, const RealRows* rows) noexcept nogil

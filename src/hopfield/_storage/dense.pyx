@@ -115,12 +115,17 @@ cdef class Dense(Explicit):
         self.step_ns = dense_step_ns(size, width)
         self.copy, self.prepared = copy, True
 
-    cdef Storage for_binary(self):
-        cdef Dense view = Dense(self.weights)
+    cdef Dense view_of(self, RealRows rows):
+        """One that serves nothing but `sums`, and takes them from these rows."""
+        cdef Dense view = Dense.__new__(Dense)
         view.share_survey(self)
-        view.adopt(None, 8)
-        view.doubles.binary = view.narrow.binary = True
+        view.copy, view.prepared, view.doubles, view.narrow = self.copy, True, rows, rows
         return view
+
+    cdef Storage for_binary(self):
+        cdef RealRows rows = self.doubles
+        rows.binary = True
+        return self.view_of(rows)
 
     cdef double slack(self, const RealRows* rows) noexcept nogil:
         """How far `sum_rows` can be from the definition, in units of the rounding.

@@ -211,7 +211,7 @@ cdef class Sparse(Explicit):
         source.columns, source.rounding = self.columns, self.rounding
         source.typical = max(self.largest_mass, 1e-300)
         if (self.singles is None and len(self.weights) <= MOST_NARROWED_CONNECTIONS
-                and not self.columns.binary):
+                and paths.float32_lanes and not self.columns.binary):
             singles = narrowed(self.values, source.typical)
             if self.singles is None:  # another thread may be using its own by now
                 self.singles = singles

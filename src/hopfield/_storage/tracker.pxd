@@ -11,7 +11,6 @@ cdef class Tracker(Memory):
     cdef Tracking tracking
     cdef double exact_ns, flip_ns, restart_ns
     cdef double close_call_ns  # the most that `exact_sum` takes, where that is far above `exact_ns`
-    cdef Py_ssize_t close_calls  # counts those calls
 
     # A tracker must define these. It may put `tracking` in place of the middle two.
     cdef void restart(self) noexcept nogil

@@ -4,11 +4,10 @@ from libc.stdint cimport int32_t, int8_t
 
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.visits cimport Callbacks, RealRows
-from hopfield._system.tuning cimport following_pays
+from hopfield._system.tuning cimport following_pays, paths
 
 
 cdef double call_exact_sum(void* tracker, const int8_t* spins, Py_ssize_t neuron) noexcept nogil:
-    (<Tracker>tracker).close_calls = (<Tracker>tracker).close_calls + 1
     return (<Tracker>tracker).exact_sum(neuron)
 
 
@@ -53,7 +52,7 @@ cdef class Tracker(Memory):
         self.missed += misses
         self.flipped += flips if misses else 0
         if self.missed >= price:
-            if self.refresh_pays(price):
+            if paths.kept_sums and self.refresh_pays(price):
                 self.refresh()
             self.missed = self.flipped = 0
 

@@ -9,6 +9,7 @@ cimport numpy as cnp
 
 from hopfield._kernels.dispatch cimport kernels
 from hopfield._kernels.table cimport Step
+from hopfield._storage.dense cimport Dense
 from hopfield._storage.storage cimport Storage, Thresholds, step_for
 from hopfield._system.buffers cimport check, data, new_vector
 
@@ -20,12 +21,14 @@ cdef class Waiting(Storage):
     cdef Storage earlier, latest
     cdef cnp.ndarray roundings
 
-    def __init__(self, Storage earlier, Storage latest, double error, bint complete):
-        """`error` bounds the definition's margin, and what the two lack unless `complete`."""
+    def __init__(self, Dense earlier, Storage latest, double error, bint complete):
+        """`earlier` is prepared. `error` bounds the definition's margin, and what the two lack
+        unless they are `complete`."""
         cdef double* rounding
         cdef Py_ssize_t j
-        self.earlier, self.latest, self.size = earlier, latest, earlier.size
-        earlier.prepare()
+        cdef double slack = earlier.slack(&earlier.narrow) / 4 + 1  # as `respond` allows for 4
+        self.earlier, self.latest = earlier.view_of(earlier.narrow), latest
+        self.size = earlier.size
         latest.prepare()
         if complete and earlier.rounding == NULL and latest.rounding == NULL:
             return
@@ -33,7 +36,7 @@ cdef class Waiting(Storage):
         self.rounding = rounding = <double*>data(self.roundings)
         error += latest.rounding[0] if latest.rounding != NULL else 0
         for j in range(self.size):
-            rounding[j] = error + (earlier.rounding[j] if earlier.rounding != NULL else 0)
+            rounding[j] = error + (slack * earlier.rounding[j] if earlier.rounding != NULL else 0)
 
     cdef int respond(self, cnp.ndarray cues, Thresholds thresholds, cnp.ndarray out) except -1:
         """For one cue."""

@@ -21,6 +21,8 @@ cdef class Paths:  # the fast paths, which `python -m bench ablation` and tests 
     cdef public bint codes, passing_matrix, two_passes, sketch, repeats, rounded_signs, direct_sums
     cdef public bint kept_matrix, waiting, sparse_copy, narrow_copy, tables, gram, cubic
     cdef public bint outputs, spreading, packed_lanes, sparse_lanes, dense_lanes, whole_steps
+    cdef public bint int16_sums, int16_overlaps, int32_fields, float32_lanes, kept_sums, shortlist
+    cdef public bint strong_terms, screen, products
 
 
 cdef Limits limits
@@ -44,8 +46,8 @@ cdef enum:
     COLUMNS_AT_ONCE = 2048
     CUES_WORTH_TABLES = 20
     CUES_ON_TABLES = 256  # that share one set
-    MOST_WAITING_TERMS = 128  # beside a matrix, before they are added to it...
-    READS_WORTH_MERGING = 4  # ...or after so many reads
+    MOST_WAITING_TERMS = 128  # beside a matrix, before they are added to it
+    READS_WORTH_A_STORAGE = 5  # of some weights, against a rough estimate for each
     FEW_TERMS = 128  # which take about as long to add up afresh as one takes to add
     LEAST_SPARSENESS = 10  # weights for each that is not zero, if a matrix is to be read sparsely
     # Packed storage
@@ -329,7 +331,7 @@ cdef inline double column_lanes_ns(double inputs) noexcept nogil:
 
 cdef inline bint dense_lanes_pay(Py_ssize_t size, int vector_lanes) noexcept nogil:
     """They add up a column at each visit, where a single state adds a row at each flip."""
-    return 4 * size <= 3 * vector_lanes * vector_lanes
+    return 9 * size <= vector_lanes * vector_lanes * vector_lanes
 
 
 cdef inline double packed_lanes_ns(double count) noexcept nogil:

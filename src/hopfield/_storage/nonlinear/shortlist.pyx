@@ -21,7 +21,9 @@ from hopfield._storage.nonlinear.levels cimport (
 from hopfield._storage.on_bits cimport ByNeuron
 from hopfield._storage.tracker cimport Tracker
 from hopfield._system.buffers cimport check
-from hopfield._system.tuning cimport least_shortlist, level_sums_ns, shortlist_pays, time_to_buy
+from hopfield._system.tuning cimport (
+    least_shortlist, level_sums_ns, paths, shortlist_pays, time_to_buy,
+)
 
 cdef enum:
     LEAST_FLIPS = 8  # that a new list is good for
@@ -142,7 +144,7 @@ cdef class Shortlist(Tracker):
                 least -= widening
         count = self.pick(least)
         self.weighed, self.others_reach = False, least - 1
-        if not shortlist_pays(count, total):
+        if not (paths.shortlist and shortlist_pays(count, total)):
             self.columns, self.listed = self.all_columns.get(), self.overlaps
             self.count = total if self.columns != NULL else 0
             return

@@ -58,7 +58,9 @@ cdef cnp.ndarray filled(Py_ssize_t size, double value):
 
 cdef class OuterSum(Factored):
 
-    def __init__(self, Patterns cues, Patterns targets, Numbers strengths, double shift):
+    def __init__(self, Patterns cues, Patterns targets, Numbers strengths, double shift,
+                 double left_out=0):
+        """`left_out` is the mass of any further terms, which then count as rounding."""
         cdef Py_ssize_t count = cues.rows.count, size = cues.rows.size
         self.hold(cues)
         self.targets, self.strengths, self.shift = targets, strengths, shift
@@ -70,6 +72,7 @@ cdef class OuterSum(Factored):
         if self.bound and not (self.moments.whole and shift == 0 and self.bound <= 2.0 ** 52):
             # A sum has P terms within the bound, or N from a sketch, and a tie's margin.
             self.sum_rounding = max((count + size + 16) * 2.0 ** -53 * self.bound, 5e-324)
+        self.sum_rounding += 0.6 * left_out * size * (1 + fabs(shift)) ** 2  # no slack is below 2
 
     cpdef Py_ssize_t nbytes(self):
         held = self.own, self.roundings
