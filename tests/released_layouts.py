@@ -47,6 +47,15 @@ def networks(rng):
             if weighted:
                 net.fade(0.75)
             net.train(patterns[2:4])
+    for name in "packed", "given", "covariance connections":
+        net = nets[name + ", strengths"]
+        nets[name + ", clipped"] = net.with_weights(np.sign(net.getMatrix()))
+        unlearnt = nets[name + ", unlearnt"] = copy.copy(net)
+        unlearnt.unlearn(patterns[4], strength=0.1)
+        faded = nets[name + ", associated and long faded"] = copy.copy(net)
+        faded.fade(1e-50)
+        faded.train(patterns[:4], strength=[1, 2, 3, 0.5])
+        faded.associate(patterns[4], patterns[5])
     for name, rule in [("exponential", "exponential"), ("Exponential()", rules.Exponential())]:
         nets[name] = trained([*patterns, patterns[0] ^ (np.arange(SIZE) == 0)], rule=rule)
     return nets

@@ -238,3 +238,78 @@ def test_the_faint_terms_of_a_stream_decide_what_the_strong_leave_tied(rule, act
         expected = net.fields(cue) > 0
         assert 0 < expected.sum() < 200
         assert_array_equal(fresh.present(cue), expected)
+
+
+@pytest.mark.parametrize("options", [{}, {"storage": "dense"}, {"connections": np.ones((99, 99))}])
+def test_weights_that_cancel_are_zero(options, rng):
+    net, patterns = HopfieldNetwork(99, **options), random_patterns(22, 99, rng=rng)
+    net.train(patterns[:20])
+    net.fade(0.9)
+    net.train(patterns[20:])
+    whole = 9 * weights(trained(patterns[:20])) + 10 * weights(trained(patterns[20:]))
+    assert_array_equal(np.sign(net.getMatrix()), np.sign(whole))
+
+
+def test_a_networks_own_fractional_matrix_gives_its_answers(rng):
+    net = trained(random_patterns(60, 21, activity=0.1, rng=rng), rule=Covariance(0.1))
+    net.bias, cues = 0, random_patterns(10000, 21, activity=0.3, rng=rng)
+    assert_array_equal(net.with_weights(net.getMatrix()).present(cues), net.present(cues))
+
+
+def test_forgetting_the_weakest_pattern_leaves_no_trace_in_the_last_bits():
+    net, first, second = HopfieldNetwork(4, storage="dense"), [1, 0, 1, 0], [1, 1, 0, 0]
+    net.train([first, second, second], strength=[0.1, 0.3, 0.3])
+    net.getMatrix()
+    net.forget(first)
+    assert net.getMatrix().get(0, 1) == 0.6
+
+
+def test_adding_a_weights_negative_gives_zero(rng):
+    net = HopfieldNetwork(30)
+    net.train(random_patterns(40, 30, rng=rng), strength=rng.random(40))
+    matrix = net.getMatrix()
+    for column in range(30):
+        matrix.add(0, column, -matrix.get(0, column))
+    assert not np.asarray(matrix)[0].any()
+
+
+def test_an_edited_matrix_is_stored_as_its_content_asks():
+    net = HopfieldNetwork.from_weights(np.eye(100, k=1))
+    net.getMatrix().add(1, 0, 1)
+    assert net.storage == "sparse"
+    for value, storage in (1, "dense"), (0, "sparse"):
+        matrix = net.getMatrix()
+        for row, column in np.ndindex(30, 100):
+            matrix.set(row, column, value)
+        assert_array_equal(net.present(np.ones(100)), weights(net).sum(0) > 0)
+        assert net.storage == copy.copy(net).storage == storage
+
+
+def test_a_matrix_that_the_content_has_left_far_behind_is_freed(rng):
+    net = trained(patterns := random_patterns(1500, 1000, rng=rng))
+    net.fields(patterns[0])
+    net.fade(0.9)
+    net.train(patterns[0])
+    net.fields(patterns[0])
+    assert net.nbytes < 10**6
+
+
+@pytest.mark.parametrize(
+    ("weight", "scale", "factors", "field"),
+    [(1e300, 1, [1e-200, 1e-200], 1e-100), (1e200, 1e-200, [1e-130], 1e-130)],
+)
+def test_given_weights_fade_in_any_units(weight, scale, factors, field):
+    net = HopfieldNetwork.from_weights([[0, weight], [weight, 0]], scale=scale)
+    for factor in factors:
+        net.fade(factor)
+    assert_allclose(net.fields([1, 1]), field, 1e-14)
+
+
+def test_an_association_that_has_faded_away_leaves_nothing_behind(rng):
+    net, patterns = HopfieldNetwork(50), random_patterns(3, 50, rng=rng)
+    net.associate(patterns[0], patterns[1])
+    for _ in range(60):
+        net.fade(0.5)
+        net.train(patterns[2])
+    net.save(file := io.BytesIO())
+    assert "targets" not in np.load(io.BytesIO(file.getvalue()))

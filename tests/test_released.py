@@ -59,10 +59,10 @@ def test_version_two_opens_whole_and_continues(isa):
         assert_array_equal(released_v2.continued(sim), states, name)
 
 
-@pytest.mark.parametrize("version", ["v2"])
-def test_every_layout_keeps_its_settings_and_answers(version):
+@pytest.mark.parametrize(("version", "count"), [("v2", 34), ("v3", 43)])
+def test_every_layout_keeps_its_settings_and_answers(version, count):
     records = unpickled("layouts", version)
-    assert len(records) == 34
+    assert len(records) == count
     for name, (file, sim, settings, answers, states) in records.items():
         for net in sim.net, HopfieldNetwork.load(io.BytesIO(file)):
             assert released_layouts.settings(net) == settings, name

@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from hopfield import HopfieldException, HopfieldNetwork, Simulation, random_patterns
 from hopfield._files import archive
+from hopfield._system.tuning import paths
 
 sparse = pytest.importorskip("scipy.sparse")
 from_weights = HopfieldNetwork.from_weights
@@ -24,10 +25,12 @@ def random_weights(size, rng, symmetric=False, unit=1.0):
 @pytest.mark.parametrize("symmetric", [False, True])
 @pytest.mark.parametrize("unit", [1, 0.1, np.pi, 1e-200, 1e307])
 @pytest.mark.parametrize("options", [{}, {"ties": "keep", "neurons": "binary"}])
-def test_it_answers_and_moves_as_the_dense_matrix(symmetric, unit, options, isa, threads, rng):
+def test_it_answers_and_moves_as_the_dense_matrix(
+    symmetric, unit, options, isa, threads, rng, monkeypatch
+):
+    monkeypatch.setattr(paths, "sparse_copy", False)
     W, cues = random_weights(150, rng, symmetric, unit), random_patterns(45, 150, rng=rng)
     nets = [from_weights(M, scale=0.1 / unit, **options) for M in (W, sparse.coo_array(W))]
-    nets[0].getMatrix().add(0, 0, 0)  # an edited matrix stays dense
     assert [net.storage for net in nets] == ["dense", "sparse"]
 
     def results(net):

@@ -430,7 +430,7 @@ class HopfieldNetwork:
     def _change_weights(self, change: Callable[[Weights], Weights], needed: object) -> None:
         require_option(self._current.get().rule, Option.TERMS)
         if needed:
-            self._learn(lambda model: model.with_weights(change(weights_of(model))))
+            self._learn(lambda model: model.on_weights(change(weights_of(model))))
 
     def fade(self, factor: float) -> None:
         """Weaken all that is learnt, so that new patterns displace old ones.

@@ -116,6 +116,17 @@ cdef void find_overlapping(Overlapping* terms, const Definition* weights, const 
             add_input_to(terms, weights, i, value, first_counted, weights.count)
 
 
+cdef inline bint all_silent(const Reading* reading, Inputs inputs) noexcept nogil:
+    cdef Py_ssize_t e, i
+    if reading.binary and reading.overlaps != NULL:
+        return reading.total == value_of(reading, inputs.neuron)
+    for e in range(inputs.count):
+        i = inputs.sources[e] if inputs.sources != NULL else e
+        if i != inputs.neuron and value_of(reading, i):
+            return False
+    return True
+
+
 cdef void add_terms(const Definition* weights, Reading* reading, Inputs inputs,
                     Addends* addends) noexcept nogil:
     cdef Overlapping terms
@@ -123,6 +134,8 @@ cdef void add_terms(const Definition* weights, Reading* reading, Inputs inputs,
     cdef double strength, offset, target, shift = weights.shift
     if reading.overlaps == NULL and inputs.sources == NULL and reading.states != NULL:
         take_overlaps(weights, reading)
+    if all_silent(reading, inputs):
+        return
     addends.whole &= shift == 0
     for block in range(ceil_div(weights.count, TERMS_AT_ONCE)):
         terms.first = block * TERMS_AT_ONCE

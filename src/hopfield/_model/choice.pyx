@@ -18,6 +18,7 @@ from hopfield._patterns.rows cimport Numbers
 from hopfield._storage.dense cimport Dense
 from hopfield._storage.explicit cimport PEAK, ROUNDING, Explicit
 from hopfield._storage.storage cimport Storage
+from hopfield._storage.weighted.outer_sum cimport dust_of
 from hopfield._storage.wiring cimport Wiring
 from hopfield._system.buffers cimport data
 from hopfield._system.tuning cimport (
@@ -48,8 +49,8 @@ cpdef str storage_name(Weights weights, bint dense):
     if weights.wiring is not None:
         return "sparse"
     if weights.base is not None:
-        thin = weights.mostly_zero and not weights.adding() and paths.sparse_copy
-        return "sparse" if thin and not dense else "dense"
+        may_be_sparse = paths.sparse_copy and not dense and not weights.adding()
+        return "sparse" if may_be_sparse and weights.is_mostly_zero() else "dense"
     plain = terms.strengths.trained is None and terms.targets is terms.cues and not weights.shift
     many = paths.kept_matrix and matrix_beats_bits(weights.size, weights.adding(), plain)
     return "dense" if dense or many else "packed"
@@ -62,6 +63,7 @@ cdef Estimate estimate_for(Weights weights, bint dense):
     name = storage_name(weights, dense)
     if name == "packed" or weights.base is weights.wiring is None and not weights.adding():
         new = on_bits(weights)
+        release_distant_matrix(weights)
     else:
         new = brought_up_to_date(weights, name) or added_up(weights, name)
     if weights.estimate is None:  # another thread may be using its own by now
@@ -75,6 +77,8 @@ cdef Estimate estimate_for_one_step(Weights weights, bint dense):
     """A rougher one that is quicker to come by, for weights that may soon change again; or None."""
     if weights.estimate is not None or time_to_buy(&weights.reads, 1, READS_WORTH_A_STORAGE):
         return None
+    if is_just_edited(weights):  # which may not be worth a sparse copy
+        return brought_up_to_date(weights, "dense")
     name = storage_name(weights, dense)
     if name == "packed" and paths.strong_terms:
         return on_strong_terms(weights)
@@ -86,11 +90,11 @@ cpdef cnp.ndarray values_of(Weights weights, bint dense):
 
     To the last bit, it depends on the content alone.
     """
-    cdef Estimate found = estimate_for(weights, dense)
-    if weights.wiring is None and storage_name(weights, dense) == "sparse":
+    if weights.base is not None and not weights.adding():
         return scaled(weights.base, weights.base_factor())
+    cdef Estimate found = estimate_for(weights, dense)
     if not found.afresh:
-        found = weights.kept = added_up(weights, storage_name(weights, dense))
+        found = weights.estimate = weights.kept = added_up(weights, found.storage.name)
     if weights.wiring is not None:
         return scaled((<Explicit>found.storage).weights, found.unit)
     if isinstance(found.storage, Explicit) or found.unit == 1:
@@ -98,6 +102,16 @@ cpdef cnp.ndarray values_of(Weights weights, bint dense):
     matrix = found.storage.matrix()
     matrix *= found.unit
     return matrix
+
+
+cpdef double rounding_of(Weights weights) except -1:
+    """By how much a sum of the weights from `values_of` may miss a tie."""
+    cdef Strengths strengths = terms_from(weights, weights.absorbed).strengths
+    if strengths.trained is None and weights.base is None and not weights.shift:
+        return weights.tolerance  # they are whole multiples of one strength
+    cdef Numbers values = strengths.values(weights.gain)
+    return weights.tolerance + weights.size * dust_of(
+        kernels.moments(<double*>values.rows.bits, strengths.count), weights.shift)
 
 
 cdef cnp.ndarray matrix_of(Weights weights, bint dense):

@@ -43,13 +43,17 @@ def plan_edit(Weights weights, cnp.ndarray matrix, Py_ssize_t row, Py_ssize_t co
         if new.counted_from is None:
             new.counted_from = np.zeros((<object>new.base).shape, np.int64)
     value = amount if overwrite else (<double*>data(new.base))[place] + amount
+    if value and weights.mostly_zero is False:
+        new.mostly_zero = False
+    # The first addition to a weight goes to the very number that was shown.
+    shown = None if overwrite or value != amount else matrix[row, column] + amount
     old = None if weights.wiring is not None else dense_showing(weights, matrix)
 
     def finish():
         (<double*>data(new.base))[place] = value
         if overwrite_terms:
             (<int64_t*>data(new.counted_from))[place] = new.latest_set
-        matrix[row, column] = new.weight_at(row, column, place)
+        matrix[row, column] = new.weight_at(row, column, place) if shown is None else shown
         if old is not None:
             new.kept = estimate_of(new, after_edit(new, old, row, column, value), 1, True)
 

@@ -12,6 +12,14 @@ cdef Estimate usable_matrix(Weights weights, str name):
     return kept
 
 
+cdef void release_distant_matrix(Weights weights) noexcept:
+    """For weights on bits. Near the threshold it stays, as the next change may cross that again."""
+    cdef Estimate kept = weights.kept
+    if kept is not None and not matrix_beats_bits(
+            weights.size, 2 * weights.adding(), kept.clock == weights.terms.strengths.clock):
+        weights.kept = None
+
+
 cdef double unit_now(Weights weights, Estimate kept) noexcept:
     return kept.unit * (weights.terms.strengths.clock / kept.clock)
 
@@ -19,6 +27,11 @@ cdef double unit_now(Weights weights, Estimate kept) noexcept:
 cdef Py_ssize_t pending_count(Weights weights, Estimate kept) noexcept:
     cdef Py_ssize_t removed = 0 if kept.removed is None else kept.removed.strengths.count
     return weights.terms.strengths.count - kept.included + removed
+
+
+cdef bint is_just_edited(Weights weights) noexcept:
+    return (weights.kept is not None and weights.base is not None and weights.mostly_zero is None
+            and not weights.adding() and not pending_count(weights, weights.kept))
 
 
 cdef Terms pending(Weights weights, Estimate kept):
@@ -75,7 +88,8 @@ cdef Estimate brought_up_to_date(Weights weights, str name):
     errors += np.where(errors, error, 0) if whole else max(error, 5e-324)
     values = outer_products(weights, bits, old.weights, 1)
     storage = holding(weights.wiring, values, errors, known_symmetric(weights))
-    new = estimate_of(weights, storage, unit, afresh and whole and old.rounding == NULL
-                      and (unit == 1 or weights.base is None))
+    afresh = afresh and whole and old.rounding == NULL and (
+        unit == 1 or weights.base is None and unit == common_unit(weights, weights.terms))
+    new = estimate_of(weights, storage, unit, afresh)
     new.heaviest = max(new.heaviest, kept.heaviest)
     return new

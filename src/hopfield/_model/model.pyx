@@ -66,7 +66,7 @@ cdef class Model:
         hold(new, held)
         return new
 
-    def with_weights(self, Weights weights):
+    def on_weights(self, Weights weights):
         """Likewise, for weights whose terms have the patterns."""
         cdef Model new = self.copy()
         new.patterns, new.weights, new.storage = weights.terms.cues, weights, None
@@ -163,7 +163,7 @@ cdef class Model:
         cdef Definition* definition = &thresholds.definition
         definition[0] = self.weights.definition()
         definition.shrink, definition.unit = 1 / self.storage.unit, self.unit
-        if self.weights.mostly_zero and isinstance(self.storage, Sparse):  # spare the zeros
+        if self.weights.wiring is None and isinstance(self.storage, Sparse):  # spare the zeros
             definition.starts = <int64_t*>data(self.storage.wiring.starts)
             definition.sources = <int32_t*>data(self.storage.wiring.sources)
             definition.base = <double*>data((<Explicit>self.storage).weights)
@@ -237,8 +237,8 @@ cdef class Model:
         if self.binary:  # n W n = (s W s + 2 c @ s + sum(c)) / 4, and sum(c) = 2 c @ n - c @ s
             coupling = (coupling - 0.5 * sum_along(column_sums, states, self.size, -1)
                         - sum_along(column_sums, states, self.size, 0)) / 2
-        # If that has cancelled a third of the digits, the silent neurons' weights had them.
-        if self.blurs_silence() and (
+        # If that has cancelled a third of the digits, the silent neurons' given weights had them.
+        if self.blurs_silence() and self.thresholds.definition.base != NULL and (
                 max(fabs(coupling), fabs(offsets) / self.gain) < 2.0 ** -24 * self.storage.mass):
             return self.defined_energy(states, field).total
         return self.gain * coupling + offsets + 0.0  # no -0.0

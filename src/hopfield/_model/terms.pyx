@@ -43,15 +43,17 @@ cdef class Terms:
 
     cdef Terms picked(self, pick, which):
         """Through `pick(rows, which)` on each list."""
-        cdef Patterns cues = pick(self.cues, which), targets = cues
-        if self.targets is not self.cues:
-            targets = pick(self.targets, which)
-            if targets.equals(cues):  # the last association has gone
-                targets = cues
+        cdef Patterns cues = pick(self.cues, which)
+        targets = cues if self.targets is self.cues else shared(pick(self.targets, which), cues)
         return terms_of(cues, targets, self.strengths.picked(pick, which, cues.rows.count))
 
     cdef Terms since(self, Py_ssize_t first):
         """All but some faint ones."""
-        cues = self.cues.since(first)
-        return terms_of(cues, cues if self.targets is self.cues else self.targets.since(first),
-                        self.strengths.since(first))
+        cdef Patterns cues = self.cues.since(first)
+        targets = cues if self.targets is self.cues else shared(self.targets.since(first), cues)
+        return terms_of(cues, targets, self.strengths.since(first))
+
+
+cdef Patterns shared(Patterns targets, Patterns cues):
+    """Once the last association has gone, the cues serve as the targets again."""
+    return cues if targets.equals(cues) else targets

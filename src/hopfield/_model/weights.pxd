@@ -32,12 +32,11 @@ cdef class Weights:
     cdef readonly double shift, gain  # see `Definition` for these and the next
     cdef readonly Wiring wiring
     cdef readonly cnp.ndarray base
-    cdef readonly double base_strength, base_time  # it fades as a term does
+    cdef readonly double base_time  # it fades as a term does that was trained then
     cdef readonly double base_tolerance  # a tie's least margin, as the base's own training rounded
     cdef cnp.ndarray counted_from  # in numbers that count the dropped terms too
     cdef int64_t dropped, latest_set  # the highest of those
-    cdef object symmetric  # whether the base is; None if not known
-    cdef bint mostly_zero  # the base is, and is dense
+    cdef object symmetric, mostly_zero  # whether the base is; None if not known
 
     cdef object __weakref__
 
@@ -49,6 +48,7 @@ cdef class Weights:
     cdef Weights copy(self)
     cdef double base_factor(self) noexcept
     cdef Py_ssize_t adding(self) noexcept
+    cdef bint is_mostly_zero(self) except -1
     cdef Weights without_first(self, Py_ssize_t count)
     cdef double term_error(self, double mass, Py_ssize_t count) noexcept
     cdef double weight_at(self, Py_ssize_t row, Py_ssize_t column, Py_ssize_t place) noexcept

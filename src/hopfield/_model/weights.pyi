@@ -11,7 +11,6 @@ class Weights:
     gain: float
     wiring: Wiring | None
     base: Floats | None
-    base_strength: float
     base_time: float
     base_tolerance: float
     tolerance: float
@@ -24,7 +23,7 @@ class Weights:
         absorbed: int = 0,
         tolerance: float = 0,
         symmetric: bool | None = None,
-        fading: tuple[float, float] | None = None,
+        time: float | None = None,
         overwritten: tuple[Indices, Indices] | None = None,
     ) -> Weights: ...
     def overwritten(self) -> tuple[Indices, Indices]: ...

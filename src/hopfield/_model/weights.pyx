@@ -48,31 +48,30 @@ cdef class Weights:
     def __init__(self, Terms terms, double shift=0, double gain=1):
         """With no base."""
         self.size, self.terms, self.shift, self.gain = terms.cues.rows.size, terms, shift, gain
-        self.base_strength, self.base_time = 1, terms.strengths.clock
+        self.base_time = terms.strengths.clock
         require_room(self)
 
     cdef Weights copy(self):
         cdef Weights new = Weights.__new__(Weights)
         new.size, new.terms, new.absorbed = self.size, self.terms, self.absorbed
         new.shift, new.gain, new.wiring, new.base = self.shift, self.gain, self.wiring, self.base
-        new.base_strength, new.base_time = self.base_strength, self.base_time
-        new.base_tolerance, new.symmetric = self.base_tolerance, self.symmetric
+        new.base_time, new.base_tolerance = self.base_time, self.base_tolerance
         new.counted_from, new.dropped = self.counted_from, self.dropped
-        new.latest_set, new.mostly_zero, new.kept = self.latest_set, self.mostly_zero, self.kept
+        new.latest_set, new.kept = self.latest_set, self.kept
+        new.symmetric, new.mostly_zero = self.symmetric, self.mostly_zero
         return new
 
     def on_base(self, cnp.ndarray base, Wiring wiring=None, *, Py_ssize_t absorbed=0,
-                double tolerance=0, symmetric=None, fading=None, overwritten=None):
+                double tolerance=0, symmetric=None, time=None, overwritten=None):
         """The same terms on another base and wiring, which are taken over.
 
-        `fading` is the base's strength and time, and `overwritten` what that method gave.
+        `time` is the base's, by default now, and `overwritten` what that method gave.
         """
         cdef Weights new = Weights(self.terms, self.shift, self.gain)
         new.base, new.wiring, new.absorbed = base, wiring, absorbed
         new.base_tolerance, new.symmetric = tolerance, symmetric
-        new.mostly_zero = base is not None and wiring is None and is_mostly_zero(base)
-        if fading is not None:
-            new.base_strength, new.base_time = fading
+        if time is not None:
+            new.base_time = time
         if overwritten is not None:
             new.count_from(*overwritten)
         return new
@@ -88,18 +87,24 @@ cdef class Weights:
         return self.base_tolerance * self.base_factor()
 
     cdef double base_factor(self) noexcept:
-        return self.base_strength * (self.terms.strengths.clock / self.base_time)
+        return self.terms.strengths.clock / self.base_time
 
     cdef Py_ssize_t adding(self) noexcept:
         """How many terms add to the base."""
         return self.terms.strengths.count - self.absorbed
+
+    cdef bint is_mostly_zero(self) except -1:
+        """Whether the base is, which must be a whole matrix."""
+        if self.mostly_zero is None:
+            self.mostly_zero = has_few_nonzeros(self.base)
+        return self.mostly_zero
 
     # Weights that were set: the terms that came before add nothing to them
 
     def overwritten(self):
         """Their places in the flattened base, and for each the number of those terms."""
         if self.counted_from is None:
-            return np.empty((2, 0), np.int64)
+            return np.empty(0, np.int64), np.empty(0, np.int64)
         places = np.flatnonzero(self.counted_from > self.dropped + self.absorbed)
         return places, self.counted_from.flat[places] - self.dropped
 
@@ -144,8 +149,10 @@ cdef class Weights:
         cdef Strengths strengths = self.terms.strengths.faded(factor)
         new.terms = terms_of(self.terms.cues, self.terms.targets, strengths)
         if strengths.clock != self.terms.strengths.clock * factor:  # it was wound up
-            new.base_strength, new.base_time = self.base_factor() * factor, strengths.clock
-            new.kept = None
+            with np.errstate(under="ignore"):
+                new.base = None if self.base is None else self.base * self.base_factor() * factor
+            new.base_time, new.base_tolerance = strengths.clock, self.tolerance * factor
+            new.mostly_zero = new.kept = None
         faint = strengths.faint()
         if not faint:
             return new
@@ -171,15 +178,15 @@ cdef class Weights:
         """With another base of the same layout, as it is now. All else stays."""
         cdef Weights new = self.copy()
         new.base, new.base_tolerance = base, self.tolerance
-        new.base_strength, new.base_time = 1, self.terms.strengths.clock
-        new.symmetric, new.mostly_zero, new.kept = None, False, None
+        new.base_time = self.terms.strengths.clock
+        new.symmetric = new.mostly_zero = new.kept = None
         return new
 
     # What the content says about sums
 
     cdef double term_error(self, double mass, Py_ssize_t count) noexcept:
         """A bound on a sum's error, if its weights were added up from terms of this mass."""
-        return ((32 + count / 4.0) * 2.0 ** -53 * mass * self.size
+        return ((40 + count / 4.0) * 2.0 ** -53 * mass * self.size
                 * self.gain * (1 + fabs(self.shift)) ** 2)
 
     cdef double weight_at(self, Py_ssize_t row, Py_ssize_t column, Py_ssize_t place) noexcept:
@@ -245,7 +252,7 @@ cdef Estimate kept_without(Estimate kept, Weights old, list indices, Py_ssize_t 
     return kept
 
 
-cdef bint is_mostly_zero(cnp.ndarray matrix) except -1:
+cdef bint has_few_nonzeros(cnp.ndarray matrix) except -1:
     cdef Py_ssize_t size = len(matrix), allowed = size * size // LEAST_SPARSENESS
     at_once = max(1, VALUES_IN_CACHE // size)
     for top in range(0, size, at_once):

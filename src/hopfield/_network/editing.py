@@ -5,7 +5,7 @@ from __future__ import annotations
 import weakref
 from collections.abc import Callable
 
-from hopfield._model.choice import plan_edit
+from hopfield._model.choice import plan_edit, rounding_of
 from hopfield._model.model import Model
 from hopfield._rules.hebb import Hebb, weights_of
 from hopfield._system.arrays import copy_matrix
@@ -38,7 +38,7 @@ class Loan:
         return any(loan.weights is array for loan in self.loans if loan is not self)
 
     def show(self, model: Model) -> None:
-        self.tolerance = model.tolerance
+        self.tolerance = model.tolerance if model.weights is None else rounding_of(model.weights)
         # Any change but the bias replaces one of these. The weights are not kept alive.
         self.patterns, self.content = model.patterns, model.weights and weakref.ref(model.weights)
 
@@ -60,7 +60,7 @@ class Loan:
             weights, finish = plan_edit(
                 old, self.weights, *entry, amount, overwrite, self.is_lent(old.base)
             )
-            return self.writer(model.with_weights(weights), finish)
+            return self.writer(model.on_weights(weights), finish)
 
         self.current.rewrite(plan)
 

@@ -89,7 +89,7 @@ def on_given(blank: Model, weights: Weights, given: Any, tolerance: float, name:
     else:
         base, wiring = copy_matrix(given), None
     count = len(weights.terms.cues)
-    model = blank.with_weights(weights.on_base(base, wiring, absorbed=count, tolerance=tolerance))
+    model = blank.on_weights(weights.on_base(base, wiring, absorbed=count, tolerance=tolerance))
     if not model.stored().is_finite():  # type: ignore[attr-defined]
         raise HopfieldException(f"{name} must be finite, but holds NaN or infinity")
     return model
@@ -113,7 +113,7 @@ def connected_model(
     if not weighted:
         raise HopfieldException("connections has no entry off the diagonal that is not zero")
     blank = new_model(rule, size, storage, ties, neurons, rule.scale(weighted / size))
-    return blank.with_weights(weights_of(blank).on_base(None, wiring))
+    return blank.on_weights(weights_of(blank).on_base(None, wiring))
 
 
 def qubo_terms(Q: Any) -> tuple[Any, Floats]:

@@ -27,19 +27,19 @@ class Hebb(Rule):
         return Weights(Terms(none, none), self.shift, self.gain)
 
     def cleared(self, model: Model) -> Model:
-        return model.with_weights(weights_of(model).cleared())
+        return model.on_weights(weights_of(model).cleared())
 
     def trained(self, model: Model, new: Patterns) -> Model:
-        return model.with_weights(weights_of(model).added(new, new))
+        return model.on_weights(weights_of(model).added(new, new))
 
     def without(self, model: Model, indices: list[int]) -> Model:
-        return model.with_weights(weights_of(model).without(indices))
+        return model.on_weights(weights_of(model).without(indices))
 
     def arrays(self, model: Model) -> Arrays:
         return saved_weights.arrays(weights_of(model))
 
     def restored(self, blank: Model, patterns: Patterns, saved: Saved) -> Model:
-        return blank.with_weights(saved_weights.restored(weights_of(blank), patterns, saved))
+        return blank.on_weights(saved_weights.restored(weights_of(blank), patterns, saved))
 
 
 def weights_of(model: Model) -> Weights:

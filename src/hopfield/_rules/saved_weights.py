@@ -35,7 +35,7 @@ def arrays(weights: Weights) -> Arrays:
         entries = divmod(places, weights.size) if wiring is None else wiring.entries(places)
         found |= {
             "base": weights.base,
-            "base_fading": np.array([weights.base_strength, weights.base_time]),
+            "base_set_at": np.array(weights.base_time),
             "absorbed": np.array(weights.absorbed, np.int64),
             "overwritten": np.column_stack([*entries, counts]).astype(np.int64),
             "tolerance": np.array(weights.base_tolerance),
@@ -55,16 +55,15 @@ def restored(blank: Weights, cues: Patterns, saved: Saved) -> Weights:
         return on_early_base(weights, wiring, saved)
     if not saved.has("base"):
         return weights.on_base(None, wiring)
-    absorbed, (strength, time) = saved.item("absorbed", "<i8"), saved.take("base_fading", "<f8", 2)
+    absorbed, time = saved.item("absorbed", "<i8"), saved.item("base_set_at", "<f8")
     require(0 <= absorbed <= count, "'absorbed' disagrees with 'patterns'")
-    clock = weights.terms.strengths.clock
-    require(0 <= strength <= 1 and clock <= time <= 1, "'base_fading' is out of range")
+    require(weights.terms.strengths.clock <= time <= 1, "'base_set_at' is out of range")
     return weights.on_base(
         take_values(saved, "base", size, wiring),
         wiring,
         absorbed=absorbed,
         tolerance=take_tolerance(saved),
-        fading=(strength, time),
+        time=time,
         overwritten=take_overwritten(saved, size, wiring, count),
     )
 

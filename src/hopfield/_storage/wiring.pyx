@@ -134,6 +134,7 @@ cdef class Products:
     cdef cnp.ndarray cue_bits, target_bits, result
     cdef double[::1] strengths
     cdef bint equal  # the strengths are
+    cdef double dust
     # What a weight has if its neurons always agree, by the one it leaves and the one it reaches.
     cdef double[::1] leaving, reaching
 
@@ -147,6 +148,7 @@ cdef class Products:
         self.target_bits = self.cue_bits if targets is cues else targets.by_neuron(False)
         self.strengths, self.equal = np.pad(strengths, (0, 64)), (strengths == strengths[0]).all()
         self.leaving, self.reaching = np.add(terms.offsets(), strengths.sum() / 2)
+        self.dust = terms.dust()
 
     def write(self, Py_ssize_t first, Py_ssize_t last):
         """A block of neurons take their inputs in pieces, whose sources' bits then stay cached."""
@@ -172,6 +174,7 @@ cdef class Products:
         cdef const double* leaving = &self.leaving[0]
         cdef double* out = <double*>data(self.result)
         cdef double loss = 2 * self.strengths[0] if self.equal else 2, reaching = self.reaching[j]
+        cdef double weight, dust = self.dust
         if self.equal:
             kernels.count_unlike(own, cues, sources + start, stop - start, depth, out + start)
         else:
@@ -180,4 +183,5 @@ cdef class Products:
                     differing[w] = cues[sources[e] * depth + w] ^ own[w]
                 out[e] = kernels.sum_reals_unlike(&self.strengths[0], differing, -1, self.count)
         for e in range(start, stop):
-            out[e] = (leaving[sources[e]] + reaching) - loss * out[e] if sources[e] != j else 0
+            weight = (leaving[sources[e]] + reaching) - loss * out[e]
+            out[e] = 0 if sources[e] == j or fabs(weight) < dust else weight

@@ -38,3 +38,10 @@ cdef class OuterSum(Factored):
 
 cdef inline double sum_of_spins(const BitRows* cue) noexcept nogil:
     return 2 * kernels.count_set(cue.bits, cue.stride) - cue.size
+
+
+cdef inline double dust_of(Moments strengths, double shift) noexcept:
+    """A weight below this is a zero that adding up the terms has rounded."""
+    if strengths.whole and strengths.mass <= 2.0 ** 52 and not shift:
+        return 0
+    return 2.0 ** -50 * strengths.mass * (1 + abs(shift)) ** 2

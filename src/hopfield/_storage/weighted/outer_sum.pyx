@@ -25,7 +25,7 @@ from hopfield._system.tuning cimport PATTERNS_AT_ONCE, packed_step_ns
 
 import numpy as np
 
-from hopfield._storage.matrices import spin_products
+from hopfield._storage.matrices import remove_dust, spin_products
 from hopfield._system.arrays import matmul, new_matrix
 
 cnp.import_array()
@@ -104,6 +104,9 @@ cdef class OuterSum(Factored):
     def is_exact(self):
         return not self.sum_rounding
 
+    def dust(self):
+        return dust_of(self.moments, self.shift)
+
     def all_ones(self):
         return self.moments.whole and self.moments.peak == 1 == self.moments.total / len(self.cues)
 
@@ -127,6 +130,8 @@ cdef class OuterSum(Factored):
             rows *= strengths[some, None]
             spin_products(self.cues[some], rows, weights, add=top or self.shift)
         np.fill_diagonal(weights, 0)
+        if self.dust():
+            remove_dust(weights, self.dust())
         return weights
 
     cdef cnp.ndarray energies(self, cnp.ndarray states):
