@@ -14,27 +14,41 @@ cdef inline void decide_exactly(const Firing* firing, const int8_t* states, cons
                              tie_fires(own.ties, states[k]))
 
 
+cdef inline int32_t decide_one(double excess, double margin, double doubt, bint at_tie,
+                               int8_t* fired) noexcept nogil:
+    """Whether it is unsure. The outcome turns at one edge of the tie, and not at the other."""
+    cdef int32_t unsure = not fabs(excess - (-margin if at_tie else margin)) >= doubt
+    fired[0] = UNSURE * unsure + (fires(excess, margin, at_tie) & (unsure ^ 1))
+    return unsure
+
+
 cdef inline int32_t decide_some(Firing firing, const int8_t* states, const double* sums,
                                 const double* rounding, double slack, Py_ssize_t first,
                                 Py_ssize_t n, int8_t* fired) noexcept nogil:
     cdef Py_ssize_t k
-    cdef int32_t unsure, count = 0
-    cdef double excess, margin, doubt
-    cdef bint at_tie
+    cdef int32_t count = 0
     if slack == 0:
         decide_exactly(&firing, states, sums, first, n, fired)
         return 0
     slack += firing.column_slack
-    for k in range(n):
-        excess, margin = sums[k], 0
-        if firing.thresholds != NULL:
-            excess, margin = excess_of(&firing, first + k, excess), firing.margins[first + k]
-        at_tie = tie_fires(firing.ties, states[k])
-        # The outcome turns at one edge of the tie, and not at the other.
-        doubt = slack * rounding[first + k] if rounding != NULL else slack + 0.5  # if whole
-        unsure = not fabs(excess - (-margin if at_tie else margin)) >= doubt
-        fired[k] = UNSURE * unsure + (fires(excess, margin, at_tie) & (unsure ^ 1))
-        count += unsure
+    # No loop tests a pointer: GCC would mask its loads from NULL, which is very slow.
+    cdef const double* bounds = rounding + first if rounding != NULL else sums
+    cdef double factor = slack if rounding != NULL else 0
+    cdef double fixed = 0 if rounding != NULL else slack + 0.5  # as the sums are whole
+    if firing.thresholds == NULL:
+        for k in range(n):
+            count += decide_one(sums[k], 0, factor * bounds[k] + fixed,
+                                tie_fires(firing.ties, states[k]), fired + k)
+    elif firing.column_sums == NULL:
+        for k in range(n):
+            count += decide_one(
+                sums[k] - firing.thresholds[first + k], firing.margins[first + k],
+                factor * bounds[k] + fixed, tie_fires(firing.ties, states[k]), fired + k)
+    else:
+        for k in range(n):
+            count += decide_one(
+                excess_of(&firing, first + k, sums[k]), firing.margins[first + k],
+                factor * bounds[k] + fixed, tie_fires(firing.ties, states[k]), fired + k)
     return count
 
 

@@ -5,17 +5,14 @@ from __future__ import annotations
 import math
 import warnings
 
-import numpy as np
-
 from hopfield._model.model import Model
-from hopfield._patterns.overlaps import mutual_overlaps
+from hopfield._patterns.bits import Patterns
+from hopfield._patterns.overlaps import squared_overlaps
 from hopfield._rules.hebb import weights_of
 from hopfield._system.current import Current
-from hopfield._system.types import Floats
 
 FIRST = 32  # so many patterns are looked at
 LOG_ODDS = 16  # against random patterns seeming alike: about ten million to one, at the least
-EARLIER, SHARES = np.tri(FIRST, k=-1), 1 / np.maximum(1, np.arange(FIRST))
 ADVICE = (
     "These patterns are too alike for Hebb's rule, and some are not fixed points. Use "
     'rule="exponential"; for a weight matrix, rule="projection"; or, if few neurons are active, '
@@ -49,21 +46,20 @@ def loses_alike_patterns(model: Model) -> bool:
     # Associated cues are meant to move, and absorbed patterns were not trained by this rule.
     if len(patterns) < 2 or weights.terms.targets is not weights.terms.cues or weights.absorbed:
         return False
-    if not too_alike(mutual_overlaps(patterns), model.size):
+    if not too_alike(patterns):
         return False
     states = patterns.to_bools()
     return bool((model.present(states) != states).any())
 
 
-def too_alike(overlaps: Floats, size: int) -> bool:
+def too_alike(patterns: Patterns) -> bool:
     """By Chernoff bounds, which hold at any size. Repeats and inverses do not count.
 
     Over N, a random pattern's mean squared overlap with any earlier ones has lighter tails than a
     squared Gaussian. So the sum of those means has lighter ones than chi-squared.
     """
-    squares, count = overlaps * overlaps, len(overlaps)
-    squares *= (squares < size * size) * EARLIER[:count, :count]
-    ratio = max(1, (squares.sum(1) * SHARES[:count]).sum() / size / (count - 1))
+    (total, largest), size, count = squared_overlaps(patterns), patterns.size, len(patterns)
+    ratio = max(1, total / size / (count - 1))
     all_alike = (count - 1) * (ratio - 1 - math.log(ratio)) / 2
-    two_alike = squares.max() / size / 2 - math.log(count * (count - 1))
+    two_alike = largest / size / 2 - math.log(count * (count - 1))
     return bool(max(all_alike, two_alike) > LOG_ODDS)

@@ -165,6 +165,24 @@ def mutual_overlaps(Patterns patterns):
     return np.asarray(found, np.float64)
 
 
+def squared_overlaps(Patterns patterns):
+    """Of each of a few patterns with the earlier ones, but for its repeats and inverses.
+
+    Returns the sum of each one's mean, and the largest of all.
+    """
+    cdef Py_ssize_t count = patterns.rows.count, k, earlier
+    cdef cnp.ndarray space = new_vector(count * count, cnp.NPY_INT32)
+    cdef int32_t* found = <int32_t*>data(space)
+    cdef double total = 0, largest = 0, overlap
+    kernels.overlaps(&patterns.rows, &patterns.rows, found)
+    for k in range(count):
+        for earlier in range(k):
+            overlap = found[k * count + earlier]
+            if abs(overlap) < patterns.rows.size:
+                total, largest = total + overlap * overlap / k, max(largest, overlap * overlap)
+    return total, largest
+
+
 # The highest overlap
 
 cdef struct Best:
