@@ -31,10 +31,10 @@ def weighted(size, count):
     return learnt(size, count, np.linspace(0.5, 1.5, count) ** 0.5)
 
 
-def faded(size, count):
+def faded(size, count, factor):
     net, cues = learnt(size, 256)
     for pattern in random_patterns(count, size, rng=2):
-        net.fade(0.995)
+        net.fade(factor)
         net.train(pattern)
     return net, cues
 
@@ -108,9 +108,9 @@ ROWS = {
     "kept_matrix": ("256 cues, N=250, P=5000", partial(learnt, 250, 5000), MANY),
     "waiting": ("fade, train and present, N=200, P=5000", partial(weighted, 200, 5000), learning),
     "strong_terms": (
-        "the same at 0.995, N=2000",
-        partial(faded, 2000, 8000),
-        partial(learning, factor=0.995),
+        "the same at 0.98, N=400",
+        partial(faded, 400, 2000, 0.98),
+        partial(learning, factor=0.98),
     ),
     "narrow_copy": (
         "present, dense Hebb, N=2000",
@@ -130,7 +130,7 @@ ROWS = {
         partial(learnt, 2000, 100),
         calling("recall", 256, update="sync"),
     ),
-    "kept_sums": ("recall, N=20000, P=400", partial(learnt, 20_000, 400), calling("recall", 1)),
+    "kept_sums": ("recall, N=20000, P=1500", partial(learnt, 20_000, 1500), calling("recall", 1)),
     "int16_overlaps": ("hot sweeps, N=4096, P=410", partial(learnt, 4096, 410), sweeping(1, 1.4)),
     "int32_fields": (
         "hot sweeps, dense Hebb, N=1000",

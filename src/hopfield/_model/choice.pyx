@@ -80,9 +80,12 @@ cdef Estimate estimate_for_one_step(Weights weights, bint dense):
     if is_just_edited(weights):  # which may not be worth a sparse copy
         return brought_up_to_date(weights, "dense")
     name = storage_name(weights, dense)
-    if name == "packed" and paths.strong_terms:
-        return on_strong_terms(weights)
-    return beside_kept_matrix(weights) if name == "dense" and paths.waiting else None
+    cdef Estimate found = None
+    # About half of a stream's terms are strong, so bits serve them for twice as many.
+    if paths.strong_terms and weights.base is weights.wiring is None and not (
+            dense or matrix_beats_bits(weights.size, weights.adding() // 2, False)):
+        found = on_strong_terms(weights)
+    return found or (beside_kept_matrix(weights) if name == "dense" and paths.waiting else None)
 
 
 cpdef cnp.ndarray values_of(Weights weights, bint dense):
