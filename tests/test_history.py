@@ -138,7 +138,7 @@ def test_a_window_slides_over_a_kept_matrix(isa, rng):
 @pytest.mark.parametrize("factor", [0.5, 0.9])
 def test_fading_flips_no_neuron_of_a_large_network(factor):
     net, cue = HopfieldNetwork(4_000_000), random_patterns(1, 4_000_000, rng=1)[0]
-    for seed in range(6):
+    for seed in range(60):
         net.train(random_patterns(10, 4_000_000, rng=seed + 2))
     before = net.present(cue)
     net.fade(factor)
@@ -162,9 +162,9 @@ def test_forgetting_restores_given_weights_bit_for_bit(hold, strength, saved, rn
 
 
 def test_a_forgotten_giant_leaves_edited_weights_as_they_were(rng):
-    patterns = random_patterns(6, 200, rng=rng)
+    patterns = random_patterns(6, 1000, rng=rng)
     net = trained(patterns[:5])
-    net.getMatrix().set(0, 1, 0.5)
+    net.getMatrix().set(0, 1, 0.1)
     before = weights(net)
     net.train(patterns[5], strength=1e13)
     net.present(patterns)
