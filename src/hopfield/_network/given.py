@@ -48,6 +48,13 @@ def read_square(name: str, matrix: Any) -> Any:
     return columns
 
 
+def read_sized(name: str, matrix: Any, size: int) -> Any:
+    given = read_square(name, matrix)
+    if given.shape[0] != size:
+        raise HopfieldException(f"{name} must have shape {(size, size)}, not {given.shape}")
+    return given
+
+
 def given_model(
     W: Any, scale: float, ties: str | None, neurons: str | None, name: str = "W"
 ) -> Model:
@@ -58,9 +65,7 @@ def given_model(
 
 def regiven_model(model: Model, W: Any) -> Model:
     """With W in the place of all that it has learnt, and its settings and patterns."""
-    given, size = read_square("W", W), model.size
-    if given.shape[0] != size:
-        raise HopfieldException(f"W must have shape {(size, size)}, not {given.shape}")
+    given, size = read_sized("W", W, model.size), model.size
     if isinstance(model.rule, Hebb):
         rule, weights = model.rule, weights_of(model)
     else:
@@ -99,9 +104,7 @@ def connected_model(
     rule: Rule, size: int, storage: str, ties: str | None, neurons: str | None, mask: Any
 ) -> Model:
     require_option(rule, Option.CONNECTIONS)
-    given = read_square("connections", mask)
-    if given.shape[0] != size:
-        raise HopfieldException(f"connections must have shape {(size, size)}, not {given.shape}")
+    given = read_sized("connections", mask, size)
     if storage == "dense":
         raise HopfieldException("connections are held sparsely, so storage can't be 'dense'")
     if not np.isfinite(given.data if is_sparse(given) else [given.min(), given.max()]).all():
